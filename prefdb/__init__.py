@@ -1,0 +1,1 @@
+"""Routes learned from GPS trips, served in SQL."""
