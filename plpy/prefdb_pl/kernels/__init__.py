@@ -1,0 +1,1 @@
+"""Numba kernels. They take and return arrays and know nothing of PostgreSQL."""

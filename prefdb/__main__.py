@@ -1,0 +1,3 @@
+from prefdb.cli import main
+
+main()

@@ -1,0 +1,38 @@
+"""The `prefdb` command."""
+
+import sys
+
+import click
+import psycopg
+
+from prefdb.commands import server
+from prefdb.commands.common import db_option, json_option
+from prefdb.errors import PrefdbError
+
+
+@click.group()
+@click.version_option(package_name="prefdb")
+@db_option
+@json_option
+def cli() -> None:
+    """Learn from GPS trips how people choose their routes, and serve them in SQL."""
+
+
+@cli.group("import")
+def import_group() -> None:
+    """Load roads, trips, weather or speeds."""
+
+
+for command in (server.up, server.down, server.status, server.url, server.psql, server.init):
+    cli.add_command(command)
+
+
+def main() -> None:
+    try:
+        cli()
+    except (PrefdbError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except psycopg.Error as error:
+        report = error.diag
+        lines = [report.message_primary or str(error), report.message_detail, report.message_hint]
+        sys.exit("Error: " + "\n".join(line for line in lines if line))
