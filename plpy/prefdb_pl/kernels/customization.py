@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import int64, types, uint64
 from numba.extending import intrinsic
 
 from prefdb_pl.kernels.hierarchy import DOWN, UP, Hierarchy
@@ -38,8 +38,8 @@ def find_triangles(h: Hierarchy) -> Triangles:
     high = np.zeros(count + 1, np.bool_)
     listed_count = fan_count = 0
     for node in range(count):
-        up = np.int64(h.first[2 * node + 1]) - h.first[2 * node]
-        down = np.int64(h.first[2 * node + 2]) - h.first[2 * node + 1]
+        up = int64(h.first[2 * node + 1]) - h.first[2 * node]
+        down = int64(h.first[2 * node + 2]) - h.first[2 * node + 1]
         if high[node] or up * down > MAX_LISTED:
             high[node] = high[h.parent[node]] = True
             fan_count += up + down
@@ -65,7 +65,7 @@ def _fill(
         for entry in range(h.first_below[row ^ 1], h.first_below[(row ^ 1) + 1]):
             leg = h.below[entry]
             onward = 2 * h.lower[leg] + (DOWN if row % 2 else UP)
-            start = end = np.int64(h.first[onward + 1])
+            start = end = int64(h.first[onward + 1])
             while start > h.first[onward] and h.upper[start - 1] > row // 2:
                 start -= 1
             if not high[h.lower[leg]]:
@@ -110,7 +110,7 @@ def _customize(h: Hierarchy, triangles: Triangles, cost: Real, weight: Real, slo
             slot[h.upper[np.uint32(shortcut)]] = shortcut
         for entry in range(triangles.first_fan[place], triangles.first_fan[place + 1]):
             leg, start, end = fan[entry, 0], fan[entry, 1], fan[entry, 2]
-            for other in range(np.uint64(start), np.uint64(end)):
+            for other in range(uint64(start), uint64(end)):
                 _lower_to_sum(weight, slot[h.upper[other]], leg, other)
 
 

@@ -8,6 +8,7 @@ use, as is common in a turn graph, does not exist.
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 
 from prefdb_pl.kernels.groups import with_room
 from prefdb_pl.kernels.jit import I32, U32, kernel, step
@@ -76,7 +77,7 @@ def contract(first_edge: U32, edge_upper: U32, limit: int) -> tuple[U32, U32, I3
     shortcut = np.empty(len(edge_upper), np.int32)
     for row in range(rows):
         node, direction = row // 2, row % 2
-        start = end = np.int64(first[row])
+        start = end = int64(first[row])
         if start > limit:
             return first[:0], upper[:0], shortcut
         room = start + rows // 2
@@ -89,7 +90,7 @@ def contract(first_edge: U32, edge_upper: U32, limit: int) -> tuple[U32, U32, I3
         link = latest[row ^ 1]
         while link >= 0:
             lower_row = 2 * owner[link] + direction
-            for place in range(np.int64(first[lower_row + 1]) - 1, np.int64(first[lower_row]) - 1, -1):
+            for place in range(int64(first[lower_row + 1]) - 1, int64(first[lower_row]) - 1, -1):
                 other = upper[place]
                 if other <= node:
                     break

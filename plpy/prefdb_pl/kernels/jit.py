@@ -43,6 +43,7 @@ Real = Annotated[NDArray[Any], "real"]
 _A = TypeVar("_A")
 Table = Annotated[_A, "table"]
 Out = Annotated[_A, "out"]
+Single = Annotated[_A, "single"]  # a tuple whose Real arrays are float32 only
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
@@ -118,6 +119,8 @@ class _Kernel:
 def _numba_type(hint: Any, real: types.Type) -> types.Type:
     if hint in _SCALARS:
         return _SCALARS[hint]
+    if getattr(hint, "__metadata__", None) == ("single",):
+        return _numba_type(hint.__origin__, types.float32)
     if hasattr(hint, "_fields"):
         fields = typing.get_type_hints(hint, include_extras=True).values()
         return types.BaseTuple.from_types([_numba_type(field, real) for field in fields], hint)

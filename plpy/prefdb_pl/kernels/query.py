@@ -7,6 +7,7 @@ and needs no heap. Ties fall to the lowest node and the first edge, the same on 
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64, uint64
 
 from prefdb_pl.kernels.groups import with_room
 from prefdb_pl.kernels.hierarchy import DOWN, UP, Hierarchy
@@ -44,7 +45,7 @@ def relax(h: Hierarchy, weight: Real, search: Search, direction: int, node: int)
     distance, reached_by = search.distance[direction], search.reached_by[direction]
     here, spare = distance[node], np.uint32(len(distance))
     row = 2 * node + direction
-    for shortcut in range(np.uint64(h.first[row]), np.uint64(h.first[row + 1])):
+    for shortcut in range(uint64(h.first[row]), uint64(h.first[row + 1])):
         upper = h.upper[shortcut]
         through, known = here + weight[shortcut], distance[upper]
         # No processor predicts this comparison, so a write that is not wanted goes to a spare place.
@@ -55,7 +56,7 @@ def relax(h: Hierarchy, weight: Real, search: Search, direction: int, node: int)
 @leaf
 def climb(h: Hierarchy, tips: U32, count: int, node: int) -> tuple[int, int]:
     """Move the tips at `node` to its parent. Returns the lowest tip, and how many distinct ones may remain."""
-    lowest, kept = np.int64(len(h.rank)), 0
+    lowest, kept = int64(len(h.rank)), 0
     for place in range(count):
         tip = h.parent[node] if tips[place] == node else tips[place]
         if tip != lowest:
@@ -91,13 +92,13 @@ def unpack(h: Hierarchy, metric: Metric, search: Search, top: int) -> tuple[int,
     target = source = top
     while search.reached_by[DOWN, target] != NONE:
         stack[pending] = search.reached_by[DOWN, target]
-        target = np.int64(h.lower[stack[pending]])
+        target = int64(h.lower[stack[pending]])
         pending += 1
     for place in range(pending // 2):
         stack[place], stack[pending - 1 - place] = stack[pending - 1 - place], stack[place]
     while search.reached_by[UP, source] != NONE:
         stack[pending] = search.reached_by[UP, source]
-        source = np.int64(h.lower[stack[pending]])
+        source = int64(h.lower[stack[pending]])
         pending += 1
     for place in range(pending):
         stack[place] = part_of(h, metric, stack[place])
@@ -117,7 +118,7 @@ def unpack(h: Hierarchy, metric: Metric, search: Search, top: int) -> tuple[int,
 def split(h: Hierarchy, metric: Metric, shortcut: int) -> tuple[int, int]:
     """The two parts that make up a shortcut which is not itself an edge."""
     halves = metric.halves
-    slot = np.uint64(shortcut & (len(halves) - 1))
+    slot = uint64(shortcut & (len(halves) - 1))
     if halves[slot, 0] != shortcut + 1:
         first, second = _find_halves(h, metric.weight, shortcut)
         halves[slot, 0] = shortcut + 1
@@ -132,16 +133,16 @@ def part_of(h: Hierarchy, metric: Metric, shortcut: int) -> int:
     for entry in range(h.first_edge[row], h.first_edge[row + 1]):
         edge = h.edge[entry]
         if h.shortcut[edge] == shortcut and metric.cost[edge] == metric.weight[shortcut]:
-            return np.int64(edge) + EDGE
-    return np.int64(shortcut)
+            return int64(edge) + EDGE
+    return int64(shortcut)
 
 
 @leaf
 def _find_halves(h: Hierarchy, weight: Real, shortcut: int) -> tuple[int, int]:
     """Customization made the weight from one sum, so repeating the sums finds it exactly."""
     row, upper = _row_of(h, shortcut), h.upper[shortcut]
-    for entry in range(np.int64(h.first_below[(row ^ 1) + 1]) - 1, np.int64(h.first_below[row ^ 1]) - 1, -1):
-        leg = np.int64(h.below[entry])
+    for entry in range(int64(h.first_below[(row ^ 1) + 1]) - 1, int64(h.first_below[row ^ 1]) - 1, -1):
+        leg = int64(h.below[entry])
         if weight[leg] <= weight[shortcut]:
             other = _find(h, 2 * h.lower[leg] + row % 2, upper)
             if other >= 0 and weight[leg] + weight[other] == weight[shortcut]:
@@ -151,21 +152,21 @@ def _find_halves(h: Hierarchy, weight: Real, shortcut: int) -> tuple[int, int]:
 
 @leaf
 def _row_of(h: Hierarchy, shortcut: int) -> int:
-    row = 2 * np.int64(h.lower[shortcut])
+    row = 2 * int64(h.lower[shortcut])
     return row + (DOWN if shortcut >= h.first[row + DOWN] else UP)
 
 
 @leaf
 def _find(h: Hierarchy, row: int, upper: int) -> int:
     """The shortcut of a row that ends at `upper`, or -1."""
-    start, size = np.uint64(h.first[row]), np.uint64(h.first[row + 1] - h.first[row])
+    start, size = uint64(h.first[row]), uint64(h.first[row + 1] - h.first[row])
     if size == 0:
         return -1
     while size > 1:
-        half = size >> np.uint64(1)
-        start += half if h.upper[start + half] <= upper else np.uint64(0)
+        half = size >> uint64(1)
+        start += half if h.upper[start + half] <= upper else uint64(0)
         size -= half
-    return np.int64(start) if h.upper[start] == upper else -1
+    return int64(start) if h.upper[start] == upper else -1
 
 
 @leaf
