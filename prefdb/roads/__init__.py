@@ -1,0 +1,1 @@
+"""Roads, from a file to the line graph."""
