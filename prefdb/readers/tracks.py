@@ -1,0 +1,119 @@
+"""Trips and tracks from files, folders and queries."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from prefdb.errors import PrefdbError
+from prefdb.readers.columns import TRACKS
+from prefdb.readers.devices import load_device_file
+from prefdb.readers.files import File, NothingToRead, failing_as, gather, open_files
+from prefdb.readers.layouts import read_layout
+from prefdb.readers.options import Reading, ReadOptions, Skipped
+from prefdb.readers.table import Floats, Table, load_table
+
+if TYPE_CHECKING:
+    import psycopg
+
+MAX_FIXES = 10_000_000
+
+
+@dataclass
+class Track:
+    """The fixes of one trip or, where the source has no trip ids, of one driver."""
+
+    external_id: str | None
+    driver: str | None
+    lon: Floats
+    lat: Floats
+    time: Floats  # Unix seconds in order, NaN where unknown
+    edges: list[str] | None = None  # of a route already matched: no fixes, and `time` is the start if known
+    key: bytes = b""  # 16 bytes, equal when the same trip is read again
+
+
+def read_tracks(paths: Sequence[Path], options: ReadOptions, reading: Reading) -> Iterator[Track]:
+    """The tracks in files and folders, one file in memory at a time. Any file may raise `PrefdbError`."""
+    passed_over, read_any = None, False
+    for file in open_files(paths, reading):
+        try:
+            table = load_device_file(file, options, reading) or load_table(file, TRACKS, options, reading)
+            tracks = _tracks(table)
+        except NothingToRead as error:
+            if file.named:
+                raise
+            passed_over = passed_over or error
+            reading.skipped.append(Skipped(file.name, 0, "no tracks in the file"))
+        else:
+            read_any = True
+            yield from tracks
+    if not read_any:
+        raise passed_over or PrefdbError(
+            f"{', '.join(map(str, paths))} holds no track files. Check the path."
+        )
+
+
+def read_query(
+    conn: "psycopg.Connection", table_or_query: str, options: ReadOptions, reading: Reading
+) -> Iterator[Track]:
+    """The tracks in a table or a query, run read-only. `conn` is free again when this returns."""
+    import psycopg
+
+    name = query = table_or_query.strip().rstrip("; \n")
+    message = "The table or query cannot be read ({}). Try it in psql."
+    with failing_as(message, psycopg.Error), conn.transaction(force_rollback=True), conn.cursor() as cursor:
+        cursor.execute("SET LOCAL transaction_read_only = on; SET LOCAL DateStyle = ISO")
+        if re.match(r"(select|with|table|values)\b(?!\.)|\(|--|/\*", query, re.I):
+            name = "the query"
+        else:
+            query = cursor.execute("SELECT 'TABLE ' || %s::regclass", [name]).fetchall()[0][0]
+        with cursor.copy(f"COPY ({query}\n) TO STDOUT (FORMAT csv, HEADER, ENCODING 'UTF8')") as copy:
+            data = gather(name, copy)
+    table = load_table(File(name, data), TRACKS, options, reading)
+    table.source.format = "SQL"
+    return iter(_tracks(table))
+
+
+def _tracks(table: Table) -> list[Track]:
+    layout, tracks = read_layout(table), []
+    for i, (start, end) in enumerate(zip(layout.first[:-1], layout.first[1:], strict=True)):
+        if end - start > MAX_FIXES:
+            raise PrefdbError(
+                f"{table.source.name} has a track of {end - start:,} fixes; the limit is {MAX_FIXES:,}. "
+                "Split the file, or name its trips with --column trip_id=NAME."
+            )
+        driver, time = table.options.driver or layout.drivers[i], layout.time[start:end]
+        if layout.edges:
+            tracks.append(
+                Track(layout.ids[i], driver, np.empty(0), np.empty(0), time[time >= 0], layout.edges[i])
+            )
+        else:
+            tracks.append(Track(layout.ids[i], driver, layout.lon[start:end], layout.lat[start:end], time))
+    _set_keys(tracks)
+    return tracks
+
+
+def _digest(*parts: bytes) -> bytes:
+    return hashlib.sha256(b"".join(parts)).digest()[:16]
+
+
+def _set_keys(tracks: list[Track]) -> None:
+    """Key the tracks of one source by what they hold, so that spelling, format and row order do not matter.
+
+    Two trips with no time can take the same route. Repeats are then numbered, and with no id either, a trip
+    is known by the others it came with.
+    """
+    starts = [np.fmin.reduce(track.time, initial=np.nan) for track in tracks]
+    for track, start in zip(tracks, starts, strict=True):
+        labels = repr((track.external_id, track.driver, track.edges, f"{start:.3f}")).encode()
+        track.key = _digest(labels, np.rint(np.append(track.lon, track.lat) * 1e7).astype("<i4").tobytes())
+    source, seen = _digest(*sorted(track.key for track in tracks)), Counter[bytes]()
+    for track, start in zip(tracks, starts, strict=True):
+        if np.isnan(start):
+            seen[track.key] += 1
+            track.key = _digest(track.key, b"%d" % seen[track.key], b"" if track.external_id else source)
