@@ -178,8 +178,9 @@ def _layer(file: File, schema: Schema, options: ReadOptions) -> Rows:
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
-    source = file.path or file.data
-    if _JSON.match(file.data) and not re.search(rb'"(Feature|coordinates)', file.data):
+    is_json = _JSON.match(file.data)
+    source = file.path if file.path and not is_json else file.data  # GDAL would trust a wrong extension
+    if is_json and not re.search(rb'"(Feature|coordinates)', file.data):
         raise NothingToRead(f"{file.name} is JSON but not GeoJSON. Export it as GeoJSON or CSV.")
     with damaged(file.name, DataSourceError, DataLayerError, OSError, ValueError), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # GDAL's remarks on names and style

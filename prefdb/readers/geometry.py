@@ -27,7 +27,7 @@ def read_positions(table: Table) -> tuple[Floats, Floats]:
     for role in ("lon", "lat"):
         sign = np.ones(1)
         if (text := table.frame[role]).dtype == "str" and text[:1000].str.contains(
-            r"(?i)\d\s*[°NSEW]$|^[NSEW]\s*\d"
+            r"(?i)\d[\s°]*[°NSEW]$|^[NSEW]\s*\d"
         ).any():
             sign = np.where(text.str.contains("(?i)^[SW]|[SW]$"), -1.0, 1.0)
             table.frame[role] = text.str.replace(_HEMISPHERE, "", regex=True)
