@@ -1,7 +1,8 @@
 """Talking to PostgreSQL from inside it."""
 
 import re
-from collections.abc import Iterator
+import struct
+from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
@@ -15,6 +16,7 @@ UNDEFINED_OBJECT = "42704"
 LIMIT_EXCEEDED = "54000"
 DATA_CORRUPTED = "XX001"
 
+_DTYPES = {"bool": "?", "int4": "i4", "int8": "i8", "float4": "f4", "float8": "f8"}
 _plans: dict[str, Any] = {}
 
 
@@ -39,6 +41,34 @@ def value(text: str, *args: Any) -> Any:
 def column(packed: bytes | None, dtype: Any) -> NDArray[Any]:
     """Unpack `string_agg(int4send(x), '')` and its kin, which cross into Python far faster than rows."""
     return np.frombuffer(packed or b"", np.dtype(dtype).newbyteorder(">")).astype(dtype)
+
+
+def records(source: str, columns: Mapping[str, tuple[str, str]], *args: Any) -> NDArray[Any]:
+    """Rows of numbers as a structured array, from `name: (SQL type, expression)` and a FROM clause."""
+    row = " || ".join(f"{kind}send(({expression})::{kind})" for kind, expression in columns.values())
+    return column(joined(row, source, *args), [(name, _DTYPES[kind]) for name, (kind, _) in columns.items()])
+
+
+def joined(expression: str, source: str, *args: Any) -> bytes:
+    """A bytea expression over the rows of a FROM clause, end to end in the clause's order."""
+    return (
+        value(f"SELECT string_agg(bytes, '') FROM (SELECT {expression} AS bytes FROM {source}) rows", *args)
+        or b""
+    )
+
+
+def elements(array: str, source: str, dtype: Any, *args: Any) -> NDArray[Any]:
+    """The elements of an integer[] or real[] column, end to end. On the wire each follows its length."""
+    return column(joined(f"substr(array_send({array}), 21)", source, *args), dtype)[1::2]
+
+
+def triples(rows: NDArray[Any]) -> bytes:
+    """Rows of three numbers as a WKB LineString Z. A line needs two points, so a spare one comes first."""
+    return struct.pack("<BII24x", 1, 1002, len(rows) + 1) + rows.astype("<f8", copy=False).tobytes()
+
+
+def warn(message: str, hint: str | None = None) -> None:
+    plpy.warning(message, **({"hint": hint} if hint else {}))
 
 
 def allow_cancel() -> None:

@@ -14,7 +14,7 @@ from prefdb_pl.kernels.hierarchy import DOWN, Hierarchy
 from prefdb_pl.kernels.jit import F32, F64, U32, Out, leaf
 from prefdb_pl.kernels.pricing import Pricing, along, move_cost
 from prefdb_pl.kernels.query import NONE, Search, climb, relax
-from prefdb_pl.kernels.roads import Moves
+from prefdb_pl.kernels.roads import Moves, moves_from
 
 
 class Guided(NamedTuple):
@@ -100,7 +100,7 @@ def explore(
             best, end = cost + guided.finish[state], state
         arc = moves.state_arc[state]
         driven = along(pricing, arc, interval)
-        for move in range(moves.first_move[state], moves.first_move[state + 1]):
+        for move in moves_from(moves, state):
             head = int64(moves.head[move])
             through = cost + guided.penalty[arc] * move_cost(pricing, moves, move, driven, interval)
             # Rounding in the bound must not reopen states for gains of no worth.

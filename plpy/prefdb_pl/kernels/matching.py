@@ -14,15 +14,15 @@ from numba import int64
 from prefdb_pl.kernels.heap import pop, push
 from prefdb_pl.kernels.jit import F32, F64, I32, I64, U32, Out, kernel, leaf
 from prefdb_pl.kernels.lines import locate
-from prefdb_pl.kernels.roads import Moves, Roads, metres_between, metres_per_degree_east
+from prefdb_pl.kernels.roads import Moves, Roads, metres_between, metres_per_degree_east, moves_from
 from prefdb_pl.kernels.snapping import Nearby, find_nearby, new_nearby
 
 NOISE_M = 8.0
 RADIUS_M = 50.0
 SPACING_M = 25.0  # a fix nearer than this to the last one used says more about noise than about the road
-STRAY = 10.0  # the cost of ignoring a fix
+STRAY = 14.0  # the cost of ignoring a fix
 MAX_STRAYS = 5  # in a row, near roads, before the match breaks
-BEAM = 12.0  # places that cost this much more than the best are dropped
+BEAMS = (14.0, 45.0)  # places that cost so much more than the best are dropped; the second is a last resort
 MAX_TOKENS = 128  # for one fix
 
 
@@ -84,14 +84,14 @@ def _place_of(t: Trellis, found: Nearby, count: int, arc: int) -> int:
 @leaf
 def _advance(
     roads: Roads, moves: Moves, effort: Effort, t: Trellis, found: Nearby, count: int,
-    lon: float, lat: float, fix: int, stride: float, start: int, end: int, labels: int, best: float,
+    lon: float, lat: float, fix: int, stride: float, start: int, end: int, labels: int, beam: float,
 ) -> tuple[int, int, float]:  # fmt: skip
     """From the tokens `start` to `end`, add those after a fix `stride` metres on from the last.
 
     Returns the new numbers of tokens and labels, and the least cost, counting any way still to drive.
     """
     east, rate = metres_per_degree_east(lat), _rate(stride)
-    tokens, old_labels, size, least = end, labels, 0, np.inf
+    tokens, old_labels, size, least, best = end, labels, 0, np.inf, np.inf
     for token in range(start, end):
         label, offset, cost = t.token_label[token], t.token_offset[token], t.token_cost[token]
         arc = int64(moves.state_arc[t.label_state[label]])
@@ -109,7 +109,7 @@ def _advance(
             best = min(best, new)
         elif t.token_strays[token] < MAX_STRAYS:
             new = cost + rate * stride + STRAY
-            if new + rate * away < best + BEAM:
+            if new + rate * away < best + beam:
                 strays = t.token_strays[token] + 1
                 tokens = _add_token(
                     t, tokens, label, offset, new, t.token_fix[token], t.token_before[token], strays
@@ -122,8 +122,8 @@ def _advance(
         )
 
     waiting = count
-    limit = least + 4 * (STRAY + BEAM)
-    while size and waiting and t.keys[0] < min(best + BEAM, limit) and labels + size < len(t.keys) - 1024:
+    limit = least + 4 * (STRAY + beam)
+    while size and waiting and t.keys[0] < min(best + beam, limit) and labels + size < len(t.keys) - 1024:
         label = int64(t.queue[0])
         size = pop(t.keys, t.queue, size)
         state, token, cost = t.label_state[label], t.label_token[label], t.label_cost[label]
@@ -137,7 +137,7 @@ def _advance(
                 cost + rate * found.offset[place] * effort.per_metre[arc], t.token_cost[token] + rate * stride
             )
             new = arrival + _surprise(found.distance[place])
-            if new < best + BEAM and tokens < end + 4 * MAX_TOKENS:
+            if new < best + beam and tokens < end + 4 * MAX_TOKENS:
                 tokens = _add_token(t, tokens, label, found.offset[place], new, fix, token, 0)
                 best = min(best, new)
         cost += rate * roads.length[arc] * effort.per_metre[arc]
@@ -162,7 +162,7 @@ def _expand(
     state = t.label_state[label]
     vertex = roads.first_point[moves.state_arc[state] + 1] - 1
     ahead = rate * metres_between(lon, lat, roads.point[vertex, 0], roads.point[vertex, 1], east)
-    for move in range(moves.first_move[state], moves.first_move[state + 1]):
+    for move in moves_from(moves, state):
         head, through = moves.head[move], cost + rate * effort.per_move[move]
         known = t.state_label[head]
         if labels < len(t.keys) and not (
@@ -202,7 +202,15 @@ def _prune(t: Trellis, start: int, end: int, ceiling: float) -> int:
 
 @leaf
 def _follow(
-    roads: Roads, moves: Moves, effort: Effort, t: Trellis, found: Nearby, lon: F64, lat: F64, begin: int
+    roads: Roads,
+    moves: Moves,
+    effort: Effort,
+    t: Trellis,
+    found: Nearby,
+    lon: F64,
+    lat: F64,
+    begin: int,
+    beam: float,
 ) -> int:
     """Match from fix `begin` for as long as the match holds. Returns its last token, or -1."""
     start = end = labels = 0
@@ -223,18 +231,18 @@ def _follow(
         for place in range(count):
             t.arc_place[found.arc[place]] = place
         tokens, labels, best = _advance(
-            roads, moves, effort, t, found, count, lon[fix], lat[fix], fix, stride, start, end, labels, np.inf
+            roads, moves, effort, t, found, count, lon[fix], lat[fix], fix, stride, start, end, labels, beam
         )
         unstarted += _rate(stride) * stride
         if fix - begin <= MAX_STRAYS or last < 0:
             for place in range(count):
                 cost = unstarted + _surprise(found.distance[place])
-                if cost < best + BEAM and labels < len(t.keys):
+                if cost < best + beam and labels < len(t.keys):
                     tokens = _add_token(t, tokens, labels, found.offset[place], cost, fix, -1, 0)
                     labels = _add_label(t, labels, found.arc[place], -1, -1, np.inf)
                     best = min(best, cost)
         unstarted += STRAY
-        tokens = _prune(t, end, tokens, best + BEAM)
+        tokens = _prune(t, end, tokens, best + beam)
         if tokens == end:
             break
         start, end, last = end, tokens, fix
@@ -247,7 +255,7 @@ def _follow(
 
 @kernel
 def match(
-    roads: Roads, moves: Moves, effort: Effort, t: Trellis, lon: F64, lat: F64
+    roads: Roads, moves: Moves, effort: Effort, t: Trellis, lon: F64, lat: F64, beam: float
 ) -> tuple[U32, I64, I64, F64]:
     """The unbroken match that spans most fixes.
 
@@ -262,7 +270,7 @@ def match(
     )
     begin, span = 0, -1
     while len(lon) - begin > span + 1:
-        last = _follow(roads, moves, effort, t, found, lon, lat, begin)
+        last = _follow(roads, moves, effort, t, found, lon, lat, begin, beam)
         if last < 0:
             break
         used, length, first = 0, 0, last

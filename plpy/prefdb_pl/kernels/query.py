@@ -100,9 +100,15 @@ def unpack(h: Hierarchy, metric: Metric, search: Search, top: int) -> tuple[int,
         stack[pending] = search.reached_by[UP, source]
         source = int64(h.lower[stack[pending]])
         pending += 1
+    return expand(h, metric, search, pending), source, target
+
+
+@leaf
+def expand(h: Hierarchy, metric: Metric, search: Search, pending: int) -> int:
+    """Write the edges of the shortcuts `search.stack[:pending]`, last first, into `search.path`."""
+    stack, length = search.stack, 0
     for place in range(pending):
         stack[place] = part_of(h, metric, stack[place])
-    length = 0
     while pending:
         pending -= 1
         part = stack[pending]
@@ -111,7 +117,7 @@ def unpack(h: Hierarchy, metric: Metric, search: Search, top: int) -> tuple[int,
             pending += 1
         search.path[length] = part - EDGE
         length += 1
-    return length, source, target
+    return length
 
 
 @leaf

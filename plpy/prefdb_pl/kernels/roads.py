@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+from numba import int64
+
 from prefdb_pl.kernels.jit import F32, F64, I32, U32, Bool, Table, leaf
 
 METRES_PER_DEGREE = 111_195.0
@@ -46,9 +48,15 @@ def metres_between(lon: float, lat: float, other_lon: float, other_lat: float, e
 
 
 @leaf
+def moves_from(moves: Moves, state: int) -> range:
+    """Signed, as Numba makes a float of a variable that may be unsigned or -1."""
+    return range(int64(moves.first_move[state]), int64(moves.first_move[state + 1]))
+
+
+@leaf
 def move_onto(moves: Moves, state: int, arc: int) -> int:
     """The move from a state onto an arc, or -1 where that turn is banned or impossible."""
-    for move in range(moves.first_move[state], moves.first_move[state + 1]):
+    for move in moves_from(moves, state):
         if moves.state_arc[moves.head[move]] == arc:
             return move
     return -1

@@ -84,6 +84,21 @@ def find_routes(router: Router, ends: Table[F64], intervals: I64) -> Routes:
 
 
 @kernel
+def places_near(
+    router: Router, lon: float, lat: float, connected: bool, starting: bool
+) -> tuple[Places, float]:
+    """Where a route may start or end for a point, and how far that is from the point."""
+    found, places = new_nearby(), new_places()
+    count = snap(router.roads, lon, lat, connected, found)
+    count = (
+        starts_at(router.roads, found, count, places)
+        if starting
+        else ends_at(router.moves, found, count, places)
+    )
+    return Places(places.state[:count], places.offset[:count], places.cost[:count]), found.distance[0]
+
+
+@kernel
 def find_leg(router: Router, starts: Places, ends: Places, interval: int) -> tuple[float, int, int, U32, U32]:
     """`connect` for given places: the cost, the start, the end, and the steps' arcs and moves."""
     cost, start, end, move, length = connect(

@@ -14,7 +14,7 @@ from prefdb_pl.kernels.hierarchy import DOWN, UP, Hierarchy
 from prefdb_pl.kernels.jit import F64, I64, Out, Single, leaf, step
 from prefdb_pl.kernels.pricing import LENGTH_FLOOR_M, Pricing, along, move_cost
 from prefdb_pl.kernels.query import NONE, Metric, Search, meet, seed, unpack
-from prefdb_pl.kernels.roads import Moves, Roads
+from prefdb_pl.kernels.roads import Moves, Roads, moves_from
 from prefdb_pl.kernels.snapping import MAX_ROADS, Nearby
 
 AT_VERTEX_M = 0.005
@@ -112,7 +112,7 @@ def seed_starts(router: Router, starts: Places, count: int, interval: int, seeds
     """Seed the hierarchy's upward search, listing the ranks from `search.stack[seeds]` on."""
     moves = router.moves
     for start in range(count):
-        for move in range(moves.first_move[starts.state[start]], moves.first_move[starts.state[start] + 1]):
+        for move in moves_from(moves, starts.state[start]):
             cost = starts.cost[start] + leaving_cost(router, move, starts.offset[start], interval)
             router.search.stack[seeds] = rank = router.h.rank[moves.head[move]]
             seed(router.search, UP, rank, cost)
@@ -139,7 +139,7 @@ def first_move(router: Router, starts: Places, count: int, rank: int, interval: 
     moves = router.moves
     best, found, found_move = np.inf, -1, -1
     for start in range(count):
-        for move in range(moves.first_move[starts.state[start]], moves.first_move[starts.state[start] + 1]):
+        for move in moves_from(moves, starts.state[start]):
             if router.h.rank[moves.head[move]] == rank:
                 cost = starts.cost[start] + leaving_cost(router, move, starts.offset[start], interval)
                 if cost < best:
@@ -195,7 +195,7 @@ def _guided(
         guided.finish[ends.state[end]] = stretch_cost(router, ends.state[end], ends.offset[end], interval)
     seeds = 0
     for start in range(start_count):
-        for move in range(moves.first_move[starts.state[start]], moves.first_move[starts.state[start] + 1]):
+        for move in moves_from(moves, starts.state[start]):
             head = moves.head[move]
             cost = starts.cost[start] + leaving_cost(router, move, starts.offset[start], interval)
             if cost < guided.cost[head]:

@@ -135,11 +135,3 @@ def snap(roads: Roads, lon: float, lat: float, connected: bool, found: Nearby) -
         if count:
             return count
     return 0
-
-
-@kernel
-def snap_point(roads: Roads, lon: float, lat: float, connected: bool) -> tuple[I64, F64, F64]:
-    """`snap`, as arcs, offsets and distances."""
-    found = new_nearby()
-    count = snap(roads, lon, lat, connected, found)
-    return found.arc[:count], found.offset[:count], found.distance[:count]

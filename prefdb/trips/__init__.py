@@ -1,0 +1,1 @@
+"""Getting trips into the database."""
