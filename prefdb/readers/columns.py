@@ -112,8 +112,8 @@ WEATHER = Schema(
         "date": _DATE,
         **_WEATHER_VALUES,
         "report_type": "",
-        "pressure": "hourlystationpressure dailyaveragestationpressure",
-        "remarks": "rem",
+        "lcd_pressure": "hourlystationpressure dailyaveragestationpressure",
+        "lcd_report": "rem",
     },
     needs=[(when, value) for when in ("time", "date") for value in _WEATHER_VALUES],
 )

@@ -8,10 +8,10 @@ import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from bs4.dammit import UnicodeDammit
 from numpy.typing import NDArray
 
 from prefdb.errors import PrefdbError
@@ -74,11 +74,13 @@ def _roles(file: File, header: list[str], schema: Schema, options: ReadOptions) 
 def _utf8(file: File, options: ReadOptions) -> bytes:
     if file.data.isascii() and b"\0" not in file.data:
         return file.data
-    encodings = [options.encoding] if options.encoding else ["utf_8", "utf_16", "utf_32", "cp1252"]
-    text = charset_normalizer.from_bytes(file.data, cp_isolation=encodings, threshold=9).best()
-    if text is None or b"\0" in (data := text.output()):
-        raise NothingToRead(f"{file.name} is not text or a known format. If it is text, give --encoding.")
-    return data.removeprefix(b"\xef\xbb\xbf")
+    if not file.data.startswith((b"\xff\xfe", b"\xfe\xff")) and re.search(rb"[\1-\7]", file.data[:4096]):
+        raise NothingToRead(f"{file.name} is not text or a known format. Export it as CSV.")
+    # In this order, after a byte-order mark: statistical detection takes short UTF-8 files for Windows ones.
+    text = UnicodeDammit(file.data, user_encodings=["utf-8", options.encoding or "cp1252"])
+    if text.unicode_markup is None or text.contains_replacement_characters:
+        raise PrefdbError(f"{file.name} is in an unknown encoding. Save it as UTF-8, or give --encoding.")
+    return text.unicode_markup.encode().replace(b"\0", b"")  # NULs pad fixed-width exports
 
 
 def _split(line: str, separator: str) -> list[str]:

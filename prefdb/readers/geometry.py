@@ -1,5 +1,6 @@
 """Positions and lines, however written and in whatever system, as longitude and latitude."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import shapely
 from prefdb.errors import PrefdbError
 from prefdb.readers.columns import plain_name
 from prefdb.readers.files import failing_as
+from prefdb.readers.options import Reading
 from prefdb.readers.table import Floats, Table
 
 _NUMBER = r"\s*-?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?\s*"
@@ -46,6 +48,15 @@ def is_point_list(table: Table) -> bool:
     if column.dtype != "str":
         return pa.types.is_nested(column.dtype.pyarrow_dtype)
     return bool(column.dropna()[:100].str.match(r"\[\s*([\[(]\s*[-\d]|\]$)").any())
+
+
+def has_lines(table: Table) -> bool:
+    """Whether the first values of `geom` are lines."""
+    top = dataclasses.replace(table, frame=table.frame[["geom"]].dropna()[:20], reading=Reading())
+    try:
+        return len(top.frame) > 0 and len(read_points(top)[1]) > len(top.frame)
+    except PrefdbError:  # not geometry at all
+        return False
 
 
 def read_points(table: Table) -> tuple[Floats, Any]:
@@ -83,6 +94,7 @@ def read_shapes(table: Table) -> Any:
             ):
                 shapes = shapely.from_wkb(values, on_invalid="fix")
         else:
+            column = column.str.replace("\u00a0", " ")
             wkt, wkb = (
                 column.str.match(_WKT).to_numpy(),
                 column.str.fullmatch(r"(\\x)?0[01][0-9a-fA-F]+").to_numpy(),

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from prefdb.errors import PrefdbError
 from prefdb.readers.columns import unit_of
-from prefdb.readers.geometry import is_point_list, read_points, read_positions, to_lonlat
+from prefdb.readers.geometry import has_lines, is_point_list, read_points, read_positions, to_lonlat
 from prefdb.readers.table import Floats, Table
 from prefdb.readers.times import DAY, clock_times, localize, parse_times, read_times, to_seconds
 
@@ -32,10 +32,12 @@ class Layout:
 
 
 def read_layout(table: Table) -> Layout:
-    points = "lon" in table and "lat" in table
-    if points and "geom" not in table.options.columns and "edges" not in table.options.columns:
+    named = {role for role, column in table.options.columns.items() if column}
+    # Beside a line, a longitude and a latitude are where it starts.
+    lines = named & {"geom", "edges"} or ("geom" in table and "lon" not in named and has_lines(table))
+    if "lon" in table and "lat" in table and not lines:
         return _row_per_fix(table, *read_positions(table))
-    if "geom" not in table or "edges" in table.options.columns:
+    if "geom" not in table or "edges" in named:
         return _edges_per_trip(table)
     xym, rows = read_points(table)
     if is_point_list(table) or (np.diff(rows) == 0).any():

@@ -1,5 +1,6 @@
 """How to read a source, and the record of how it was read. Imports nothing heavy."""
 
+import codecs
 import functools
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -88,6 +89,13 @@ def _zone(_context: click.Context, _option: click.Parameter, name: str | None) -
         raise click.BadParameter(f"{name!r} is not a zone such as Europe/Lisbon or UTC") from None
 
 
+def _encoding(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
+    try:
+        return name and codecs.lookup(name).name
+    except LookupError:
+        raise click.BadParameter(f"{name!r} is not an encoding such as cp1251 or gbk") from None
+
+
 _OPTIONS = [
     click.option(
         "--column",
@@ -125,7 +133,9 @@ _OPTIONS = [
     ),
     click.option("--units", type=click.Choice(["metric", "imperial"]), help="For columns that name no unit."),
     click.option("--layer", metavar="NAME", help="The layer of a GeoPackage that has several."),
-    click.option("--encoding", metavar="NAME", help="For text that is not Unicode or Windows-1252."),
+    click.option(
+        "--encoding", metavar="NAME", callback=_encoding, help="For text that is not Unicode or Windows-1252."
+    ),
 ]
 
 

@@ -117,7 +117,11 @@ def to_numbers(text: pd.Series) -> Floats:
     try:
         values = pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
-        text = text.str.replace("[ '\u2019\u00a0\u202f]", "", regex=True).str.replace("\u2212", "-")
+        if not text.dropna().str.isascii().all():
+            text = text.str.normalize("NFKC").str.replace("[\u2212\u2013]", "-", regex=True)
+        text = text.str.replace("[ '\u2019]", "", regex=True)
+        if text.str.endswith((")", "-")).any():  # a spreadsheet's negatives
+            text = text.str.replace(r"^\(?([\d.,]+)[-)]$", r"-\1", regex=True)
         # A mark is decimal where it cannot be grouping; the column's commoner decimal mark settles "1,234".
         grouped = {m: text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}([{m}]\d{{3}})+([^{m}\d]\d*)?") for m in ",."}
         decimal = {m: (text.str.contains(m, regex=False) & ~grouped[m]).sum() for m in ",."}

@@ -56,7 +56,10 @@ def _with_date(table: Table, role: str) -> pd.Series:
     text = table.text(role)
     if role == "date" or "date" not in table:
         return text
-    text = text.str.replace(r"^(\d\d?)$", r"\1:00", regex=True)
+    if "hour" in table.source.columns[role].lower():
+        text = text.str.replace(r"^(\d\d?)$", r"\1:00", regex=True)
+    if (bare := text.str.fullmatch(r"\d{1,6}([.,]\d+)?")).all():
+        raise table.error(role, bare, "is unclear beside a column of dates. Write it as 08:15:00.")
     date = table.text("date").str.replace(r"[ T]00:00(:00)?(\.0*)?$", "", regex=True)
     return text.mask(text.str.match(r"\d\d?:\d\d") & date.notna(), date + " " + text)
 
@@ -79,6 +82,8 @@ def parse_times(table: Table, role: str, text: pd.Series) -> tuple[Floats, Float
             continue
     # Dates and times of day repeat far more than whole times do, so each is parsed apart, once.
     text = text.str.replace("[\u00a0\u202f]", " ", regex=True)
+    if sample.str.contains(r"\dT\d{4}").any():  # ISO 8601's basic format
+        text = text.str.replace(r"T(\d\d)(\d\d)(\d\d)", r"T\1:\2:\3", regex=True)
     seconds, offset = clock_times(text)
     dates = text.str.replace(_CLOCK, " ", regex=True).str.strip(" ,")
     codes, distinct = pd.factorize(dates)

@@ -35,7 +35,7 @@ _LCD_DAILY = {
 def read_weather(path: Path, options: ReadOptions, reading: Reading) -> pd.DataFrame:
     """A row per hour or day: time (its start, UTC), duration_s, temperature_c, precipitation_mm, weather."""
     table = open_table(path, WEATHER, options, reading)
-    lcd = "report_type" in table and "pressure" in table
+    lcd = "report_type" in table and "lcd_pressure" in table
     lcd_daily = lcd and _prepare_lcd(table)
     open_meteo = _prepare_open_meteo(table)
     wall, offset = read_clock(table, "time")
@@ -85,12 +85,12 @@ def _prepare_lcd(table: Table) -> bool:
         for role, other in _LCD_DAILY.items():
             frame[role], table.source.columns[role] = table.text(other), table.source.columns.get(other, role)
     table.kept &= (report == "SOD" if daily else ~report.isin(["SOD", "SOM"])).to_numpy()
-    for role in ("temperature_c", "precipitation_mm", "pressure"):  # s marks a suspect value
+    for role in ("temperature_c", "precipitation_mm", "lcd_pressure"):  # s marks a suspect value
         frame[role] = table.text(role).str.rstrip("s").replace(["M", "*", ""], None)
     if (routine := report == "FM-15").any():  # the other reports' amounts cover other spans
         frame["precipitation_mm"] = frame["precipitation_mm"].where(routine)
     # Both editions have the same column names, but inches of mercury cannot be taken for hectopascals.
-    if np.isfinite(pressure := to_numbers(frame["pressure"])).any():
+    if np.isfinite(pressure := to_numbers(frame["lcd_pressure"])).any():
         units = "imperial" if np.nanmedian(pressure) < 100 else "metric"
         table.options = dataclasses.replace(table.options, units=units)
     return bool(daily)
@@ -98,7 +98,10 @@ def _prepare_lcd(table: Table) -> bool:
 
 def _standard_offset(table: Table, wall: Floats) -> float:
     """The station's offset from UTC: by the UTC times that its reports quote, or else the zone's in winter."""
-    quoted = table.text("remarks").str.extract(r"\b\d\d(\d\d)(\d\d)Z\b").astype(float).to_numpy() @ [HOUR, 60]
+    quoted = table.text("lcd_report").str.extract(r"\b\d\d(\d\d)(\d\d)Z\b").astype(float).to_numpy() @ [
+        HOUR,
+        60,
+    ]
     if np.isfinite(offsets := (wall - quoted + DAY / 2) % DAY - DAY / 2).any():
         return round(np.nanmedian(offsets) / 900) * 900
     zone = table.options.file_timezone or table.options.timezone
@@ -174,6 +177,8 @@ def _kinds(table: Table) -> Floats:
 def _names(periods: pd.DataFrame, assume_clear: bool) -> list[Any]:
     """What was reported, or else what the amounts imply. LCD reports nothing when the weather is clear."""
     amount, kind = periods["precipitation"], periods["kind"]
+    if assume_clear:  # mist alone says nothing of the hour's rain
+        kind = kind.where(kind != _CLEAR)
     implied = np.select(
         [
             periods["snowfall"] > 0,

@@ -60,12 +60,15 @@ SAVED = {
     "other names": CLEAN.replace("trip_id,driver,time,lon,lat", "Trip ID,VEHICLE,Timestamp,Lng,Latitude (°)"),
     "interleaved, newest first": FIXES.sort_values("time", ascending=False).to_csv(index=False),
     "milliseconds": FIXES.assign(time=FIXES.time * 1000).to_csv(index=False),
+    "typographic minus": CLEAN.replace("-", "\u2212"),
+    "padded with NULs": CLEAN + "\0" * 9,
     "hemispheres": FIXES.assign(lon=(-FIXES.lon).astype(str) + "° W").to_csv(index=False),
     "offsets": spelled("%Y-%m-%dT%H:%M:%S%z", "Asia/Tokyo"),
     "local": spelled("%Y-%m-%d %H:%M:%S"),
     "day first": spelled("%d.%m.%Y %H:%M:%S"),
     "month first": spelled("%m/%d/%Y %I:%M:%S %p"),
     "month names": spelled("%a, %d %b %Y %H:%M:%S GMT+2", "Europe/Paris"),
+    "basic ISO": spelled("%Y%m%dT%H%M%SZ", "UTC"),
     "digits": spelled("%Y%m%d%H%M%S"),
     "UTC in the header": spelled("%Y-%m-%d %H:%M:%S", "UTC").replace("time", "Time (UTC)"),
     "date apart": spelled("%Y-%m-%d|%H:%M:%S").replace("time", "date|time").replace("|", ","),
@@ -77,6 +80,7 @@ SAVED = {
 }
 LINES = {
     "JSON": {"polyline": json.dumps(LINE)},
+    "beside its start": {"lon": -8.61, "lat": 41.14, "polyline": json.dumps(LINE)},
     "WKT and end": {"wkt": shapely.LineString(LINE).wkt, "end_time": T + 30},
     "encoded and duration": {"polyline": polyline.encode(LINE, geojson=True), "duration_min": 0.5},
     "six decimals": {"polyline": polyline.encode(LINE, 6, geojson=True), "duration": "0:00:30"},
@@ -163,6 +167,7 @@ def test_table_and_query(conn):
             {"time_unit": "days"},
         ),
         (CLEAN.replace("lon", "east-west"), "--column lon=", {"columns": {"lon": "East-West"}}),
+        ("date,time,lon,lat\n20130713,100005,1,2\n", "08:15:00", None),
         ("x,y\n-40000,163000\n", "--crs", None),
         ("trip_id,lon,lat\n1.37267E+18,1,2\n", "rounded by a spreadsheet", None),
         (
@@ -177,6 +182,11 @@ def test_ambiguity_names_the_option(save, text, option, options):
         read(save(text), bounds=PORTO)
     if options:
         assert content(read(save(text), bounds=PORTO, **options)) == EXPECTED
+
+
+def test_another_encoding(save):
+    path = save(b"driver,lon,lat\n%b,1,2\n" % "Иван".encode("cp1251"))
+    assert read(path, encoding="cp1251")[0].driver == "Иван"
 
 
 def test_date_order_option(save):
