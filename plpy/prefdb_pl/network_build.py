@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prefdb_pl import bundles, cch, db
+from prefdb_pl import bundles, cch, db, effort
 from prefdb_pl.cch import Array
 from prefdb_pl.kernels.groups import group
 from prefdb_pl.kernels.pricing import INTERVALS
@@ -11,10 +11,6 @@ from prefdb_pl.kernels.snapping import grid_entries
 from prefdb_pl.packing import Arrays
 
 _WKB_HEADER = 9
-# The matcher's efforts, in metres.
-U_TURN_M = 60.0
-RESTRICTED_M = 30.0
-TURN_M = 4.0
 
 
 def build() -> None:
@@ -84,7 +80,7 @@ def _moves(arcs: Array) -> Arrays:
         {
             "id": ("int4", "id"),
             "restricted": ("bool", "enters_restricted"),
-            "effort": ("float4", f"u_turn * {U_TURN_M} + (left_turn + right_turn) * {TURN_M}"),
+            "effort": ("float4", effort.PER_TURN),
         },
     )
     moves = db.records(
@@ -97,8 +93,6 @@ def _moves(arcs: Array) -> Arrays:
     order = np.lexsort((head, tail))
     turn = np.searchsorted(turns["id"], moves["turn"][order])
     extra_arc = np.searchsorted(arcs["id"], extra["arc"])
-    # Between two fixes a driver more likely took the main road than a slow one of the same length.
-    kmh = 3.6 * arcs["length"] / np.maximum(arcs["duration"], 1e-6)
     return {
         "state_id": state_id,
         "state_arc": np.append(np.arange(len(arcs)), extra_arc).astype(np.uint32),
@@ -109,8 +103,8 @@ def _moves(arcs: Array) -> Arrays:
         "surcharged": turns["restricted"][turn],
         "turn_id": turns["id"],
         "move_turn": turn.astype(np.uint32),
-        "per_metre": ((50 / np.clip(kmh, 10, 50)) ** 0.25).astype(np.float32),
-        "per_move": (turns["effort"] + RESTRICTED_M * turns["restricted"])[turn].astype(np.float32),
+        "per_metre": effort.per_metre(arcs["length"], arcs["duration"]),
+        "per_move": turns["effort"][turn],
     }
 
 
