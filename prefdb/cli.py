@@ -5,7 +5,7 @@ import sys
 import click
 import psycopg
 
-from prefdb.commands import import_roads, import_trips, server
+from prefdb.commands import import_conditions, import_roads, import_trips, server
 from prefdb.commands.common import db_option, json_option
 from prefdb.errors import PrefdbError
 
@@ -27,6 +27,8 @@ for command in (server.up, server.down, server.status, server.url, server.psql, 
     cli.add_command(command)
 import_group.add_command(import_roads.osm)
 import_group.add_command(import_trips.trips)
+import_group.add_command(import_conditions.weather)
+import_group.add_command(import_conditions.speeds)
 
 
 def main() -> None:

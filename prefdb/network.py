@@ -19,14 +19,27 @@ def after_map_import(db: Database, conn: Connection) -> None:
         conn.execute("UPDATE closure SET arcs = NULL")  # its trigger finds them again
 
 
-def on_map(conn: Connection, options: ReadOptions, required: bool = True) -> ReadOptions:
+def on_map(conn: Connection, options: ReadOptions) -> ReadOptions:
     """Add the map's zone and extent to what the user said about a file."""
     found = conn.execute(
         "SELECT timezone, ST_XMin(bounds), ST_YMin(bounds), ST_XMax(bounds), ST_YMax(bounds) FROM map"
     ).fetchone()
-    if required and not found:
+    if not found:
         raise PrefdbError("There is no map yet. Import one first: prefdb import osm FILE")
-    return replace(options, timezone=found[0], bounds=found[1:]) if found else options
+    return replace(options, timezone=found[0], bounds=found[1:])
+
+
+def on_any_map(db: Database | None, options: ReadOptions) -> ReadOptions:
+    """The same for a command that needs no roads. Without real ones, the zone is that of the terrain."""
+    if not db:
+        return options
+    with db.connect() as conn:
+        if value(conn, "SELECT NOT (is_demo AND source = %s) FROM map", GENERATED_TOWN):
+            return on_map(conn, options)
+        if not value(conn, "SELECT to_regclass('terrain_area')"):
+            return options
+        zones = value(conn, "SELECT array_agg(DISTINCT timezone) FROM terrain_area") or []
+    return replace(options, timezone=zones[0]) if len(zones) == 1 else options
 
 
 def leave_demo(conn: Connection) -> None:

@@ -1,7 +1,7 @@
 -- Attaching a speed map, perhaps made for another version of the map, by the paper's four steps (C.3).
 
 -- Metres from the points of one line to another: the farthest, and the mean, which is Froehlich and Krumm's
--- measure of similarity. 
+-- measure of similarity.
 CREATE OR REPLACE FUNCTION _line_distance(line geometry, other geometry) RETURNS TABLE (farthest float8, mean float8)
 LANGUAGE sql IMMUTABLE
 BEGIN ATOMIC
@@ -33,7 +33,7 @@ BEGIN
         SELECT DISTINCT ON (arc.id) arc.id, speed.id, 'id'
         FROM arc JOIN speed USING (osm_way_id)
         WHERE direction IN (0, CASE WHEN forward THEN 1 ELSE -1 END)
-        ORDER BY arc.id, ST_LineInterpolatePoint(arc.geom, 0.5) <-> speed.geom, direction = 0, speed.id;
+        ORDER BY arc.id, ST_LineInterpolatePoint(arc.geom, 0.5) <-> speed.geom, direction = 0, speed.id DESC;
 
         -- The arc's buffer holds the road, or else the road's holds the arc. Unlike in the paper, a road
         -- that is clearly nearer wins whichever holds which, or a short side street would speak for a long road.
@@ -46,7 +46,7 @@ BEGIN
         WHERE NOT EXISTS (SELECT FROM arc_speed WHERE arc_id = arc.id) AND NOT arc.ferry
           AND least(inward.farthest, outward.farthest) <= buffer_m
         ORDER BY arc.id, round(least(inward.mean, outward.mean) / 5), inward.farthest > buffer_m,
-                 outward.mean, direction = 0, speed.id;
+                 outward.mean, direction = 0, speed.id DESC;
 
         -- Only from a road of the same class: a lane does not get the speed of the motorway it leads to.
         INSERT INTO arc_speed

@@ -8,6 +8,7 @@ from prefdb.database import Database
 from prefdb.roads.graph import Roads
 from prefdb.roads.load import load_roads
 from prefdb.roads.osm import read_osm
+from prefdb.trips.matching import match_again
 
 
 def import_osm(
@@ -21,8 +22,9 @@ def import_osm(
 def import_roads(
     db: Database, roads: Roads, source: str, timezone: str | None = None, is_demo: bool = False
 ) -> dict[str, Any]:
-    with db.writer() as conn, conn.transaction():
-        with progress.step("Building the line graph"):
-            summary = load_roads(conn, roads, source, timezone, is_demo)
-        network.after_map_import(db, conn)
-    return summary
+    with db.writer() as conn:
+        with conn.transaction():
+            with progress.step("Building the line graph"):
+                summary = load_roads(conn, roads, source, timezone, is_demo)
+            network.after_map_import(db, conn)
+        return summary | match_again(db, conn)

@@ -40,9 +40,7 @@ def dry_run(
     db: Database | None, paths: Sequence[Path], options: ReadOptions, query: str | None
 ) -> dict[str, Any]:
     reading = Reading()
-    if db:
-        with db.connect() as conn:
-            options = network.on_map(conn, options, required=False)
+    options = network.on_any_map(db, options)
     sizes = [len(track.lon) for track in _read(db, paths, query, options, reading)]
     progress.say(reading.describe())
     return {

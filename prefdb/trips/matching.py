@@ -24,3 +24,11 @@ def match_pending(db: Database, conn: Connection) -> int:
             list(progress.track(done, "Matching trips to the roads", len(batches)))
         conn.execute("ANALYZE trip (status, driver, started_at, track_id, simulated), trip_route (trip_id)")
     return sum(len(ids) for (ids,) in batches)
+
+
+def match_again(db: Database, conn: Connection) -> dict[str, dict[str, int]]:
+    """After a change of map. Returns the trips of each status, if there are any."""
+    if not match_pending(db, conn):
+        return {}
+    statuses = "SELECT status, count(*) FROM trip WHERE NOT simulated GROUP BY 1 ORDER BY 2 DESC, 1"
+    return {"trips_matched_again": dict(conn.execute(statuses).fetchall())}
