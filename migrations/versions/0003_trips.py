@@ -214,6 +214,9 @@ def upgrade() -> None:
             comment="If simulated, the simulated_preference it followed.",
         ),
         sa.Column(
+            "weather", sa.Text(), nullable=True, comment="If simulated, its weather; others' is looked up."
+        ),
+        sa.Column(
             "origin",
             Geometry(geometry_type="POINT", srid=4326, spatial_index=False),
             nullable=True,

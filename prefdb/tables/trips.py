@@ -79,6 +79,7 @@ class Trip(Base):
     true_preference: Mapped[int | None] = mapped_column(
         comment="If simulated, the simulated_preference it followed."
     )
+    weather: Mapped[str | None] = mapped_column(comment="If simulated, its weather; others' is looked up.")
     origin: Mapped[WKBElement | None] = mapped_column(geometry("POINT"), comment="Its first fix.")
     destination: Mapped[WKBElement | None] = mapped_column(geometry("POINT"), comment="Its last fix.")
     geom: Mapped[WKBElement | None] = mapped_column(geometry("LINESTRING"), comment="Its matched route.")
