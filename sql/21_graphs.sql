@@ -7,17 +7,21 @@ DECLARE
     names text[] := prefdb._require_columns(edges_sql, 'id', 'source', 'target', 'cost');
     packed bytea;
     edges bigint;
+    whole boolean;
 BEGIN
     EXECUTE format(
         'SELECT coalesce(string_agg(int8send(id::int8) || int8send(source::int8) || int8send(target::int8)
-                    || float8send(cost::float8) || float8send(coalesce(%s::float8, -1)), ''''), ''''), count(*)
+                    || float8send(cost::float8) || float8send(coalesce(%s::float8, -1)), ''''), ''''), count(*),
+                bool_and((id, source, target) = (id::int8, source::int8, target::int8))
          FROM (SELECT * FROM %s edges LIMIT 20000001) edges',
         CASE WHEN 'reverse_cost' = ANY(names) THEN 'reverse_cost' ELSE 'NULL' END, prefdb._subquery(edges_sql))
-    INTO packed, edges;
+    INTO packed, edges, whole;
     IF edges > 20000000 THEN
         RAISE program_limit_exceeded USING MESSAGE = 'a graph has at most 20,000,000 edges';
     ELSIF length(packed) <> 40 * edges THEN
         RAISE null_value_not_allowed USING MESSAGE = 'an edge has a NULL id, source, target or cost';
+    ELSIF NOT whole THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'an edge''s id, source or target is not an integer';
     END IF;
     RETURN packed;
 END

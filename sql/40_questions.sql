@@ -17,6 +17,11 @@ LANGUAGE sql STABLE STRICT SET search_path FROM CURRENT AS $$
     JOIN arc ON ST_DWithin(arc.geom, part.geom, CASE ST_Dimension(part.geom) WHEN 0 THEN 1e-4 ELSE 0 END)
 $$;
 
+-- For the argument `avoid`. A shape that cannot be placed on the globe gives {-1}.
+CREATE OR REPLACE FUNCTION _avoided(shape geometry) RETURNS integer[]
+LANGUAGE sql STABLE STRICT
+RETURN coalesce(_arcs_touching(_try_lonlat(shape)), '{-1}');
+
 CREATE OR REPLACE FUNCTION _points(geoms geometry[]) RETURNS bytea[]
 LANGUAGE sql IMMUTABLE STRICT
 RETURN ARRAY(SELECT _point(geom) FROM unnest(geoms) geom);
@@ -67,7 +72,7 @@ LANGUAGE sql SET search_path FROM CURRENT AS $define$
          weights jsonb DEFAULT NULL' || more_arguments,
         result,
         'question _question := ROW(who, _point(origin), _point(destination), _moment(depart_at), weather,
-                                   _points(via), _arcs_touching(avoid), preference, weights::text);
+                                   _points(via), _avoided(avoid), preference, weights::text);
          BEGIN ' || statement || '; END',
         comment)
 $define$;

@@ -15,11 +15,10 @@ from prefdb_pl.cch import Array, Cch
 from prefdb_pl.kernels import many
 from prefdb_pl.kernels.hierarchy import DOWN, UP
 from prefdb_pl.kernels.query import Metric
-from prefdb_pl.kernels.tracing import path_rows
+from prefdb_pl.kernels.tracing import LARGEST, path_rows
 from prefdb_pl.network import positions
 
 MAX_PAIRS = 10_000_000
-MAX_COST = 1e290  # sums must stay finite
 _EDGE = [("id", "i8"), ("source", "i8"), ("target", "i8"), ("cost", "f8"), ("reverse_cost", "f8")]
 
 
@@ -41,7 +40,9 @@ def store(graph_id: int, packed: bytes | None) -> tuple[int, int]:
             name, arrays | {"vertex_id": vertex_id, "tail": ends.astype(np.uint32), "topology": topology}
         )
     cost = np.append(edges["cost"], edges["reverse_cost"])
-    cost = np.where((cost >= 0) & (cost < MAX_COST), cost + 0.0, np.inf)
+    if np.isnan(cost).any():
+        db.fail("an edge's cost is NaN", "A negative cost closes a direction.")
+    cost = np.where(cost >= 0, np.minimum(cost + 0.0, LARGEST), np.inf)
     bundles.save(f"graph {graph_id} costs", {"edge_id": edges["id"], "cost": cost})
     return len(vertex_id), len(edges)
 
@@ -114,10 +115,11 @@ def paths(name: str, starts: list[int], ends: list[int], paired: bool, directed:
     graph = _graph(name, starts, ends)
     sources, targets = graph.pairs(starts, ends, paired)
     metric, arrays = graph.metric(directed), graph.arrays
+    scratch = graph.cch.search(metric.weight.dtype).stack
     for chunk in db.chunks(len(sources), 256):
         _, first, edges = graph.cch.paths(metric, sources[chunk], targets[chunk])
         ids, costs = path_rows(
-            arrays["vertex_id"], arrays["edge_id"], arrays["tail"], metric.cost, first, edges
+            arrays["vertex_id"], arrays["edge_id"], arrays["tail"], metric.cost, first, edges, scratch
         )
         yield (*ids.tolist(), *costs.tolist())
 
@@ -140,7 +142,7 @@ def costs(name: str, starts: list[int], ends: list[int], paired: bool, directed:
         yield (
             vertex_id[sources[reached]].tolist(),
             vertex_id[targets[reached]].tolist(),
-            cost[reached - done].tolist(),
+            np.where(cost == LARGEST, np.inf, cost)[reached - done].tolist(),
         )
         done += len(cost)
 

@@ -25,12 +25,13 @@ def build() -> None:
             "length": ("float4", "length_m"),
             "duration": ("float4", "duration_s"),
             "connected": ("bool", "connected"),
+            "restricted": ("bool", "restricted"),
             "ferry": ("bool", "ferry"),
         },
         classes,
     )
     arrays = {"arc_id": arcs["id"], "classes": np.array(classes, str)}
-    arrays |= {name: arcs[name] for name in ("road_class", "duration", "length", "connected")}
+    arrays |= {name: arcs[name] for name in ("road_class", "duration", "length", "connected", "restricted")}
     arrays |= _lines(arcs)
     arrays |= _grid(arcs, arrays)
     arrays |= _moves(arcs)

@@ -19,6 +19,7 @@ SHORTEST, FASTEST, OWN = -3, -2, -1  # beside the numbers of a model's preferenc
 NAMES = {SHORTEST: "shortest", FASTEST: "fastest", OWN: "weights", model.FLEET: "fleet"}
 BAND = 12  # intervals that share one bound
 SURCHARGE_S = 18_000.0  # more than any detour around a private road
+TIE_BREAK = 1e-5
 MAX_CACHED_BOUNDS = 320
 Factors = list[tuple[Array, Array | float]]  # arcs, and what their costs are multiplied by
 
@@ -45,6 +46,9 @@ class Preference(NamedTuple):
             )
         for name, weight in self.overrides:
             weights[names.index(name)] = weight
+        if self.overrides and not (weights[0] or weights[names.index("distance")]):
+            # Many routes would cost the same, however far they wander. The quickest of them wins.
+            weights[0] = TIE_BREAK * min(weights[weights > 0], default=1)
         return weights
 
     @property

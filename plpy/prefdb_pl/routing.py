@@ -31,6 +31,8 @@ class Question:
             given["weights"],
         )
         self.avoid = given["avoid"]
+        if self.avoid == [-1]:
+            self.requests.problems.setdefault(0, "avoid is not a shape in a known SRID")
         self.via = coordinates(given["via"]) if given["via"] else None
         if self.via is not None and not (len(self.via) <= MAX_VIA and (np.abs(self.via) <= (180, 90)).all()):
             self.requests.problems.setdefault(0, f"via must hold at most {MAX_VIA} points, all valid")
@@ -64,7 +66,7 @@ class Question:
         router = costs_of(Preference(self.requests.model, FASTEST)).router(0)
 
         def on_network(lon: float, lat: float) -> bool:
-            return len(places_near(router, lon, lat, False, False)[0].state) > 0
+            return len(places_near(router, lon, lat, False, False, 0)[0].state) > 0
 
         points = [*self.requests.ends.reshape(2, 2), *(() if self.via is None else self.via[:MAX_VIA])]
         return any(on_network(lat, lon) and not on_network(lon, lat) for lon, lat in points)

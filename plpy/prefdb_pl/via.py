@@ -17,7 +17,7 @@ class Arrival(NamedTuple):
     state: int
     offset: float
     cost: float
-    start_offset: float
+    start: tuple[float, float]  # the offset and cost at the origin
     arcs: Array
     moves: Array
 
@@ -25,7 +25,8 @@ class Arrival(NamedTuple):
 def route_via(router: Router, points: Array, interval: int) -> Routes:
     for connected in (False, True):
         snapped = [
-            places_near(router, lon, lat, connected, not at) for at, (lon, lat) in enumerate(points.tolist())
+            places_near(router, lon, lat, connected, not at, interval)
+            for at, (lon, lat) in enumerate(points.tolist())
         ]
         missing = [at for at, (places, _) in enumerate(snapped) if not len(places.state)]
         if missing and not connected:
@@ -40,7 +41,8 @@ def route_via(router: Router, points: Array, interval: int) -> Routes:
 def _arrivals(router: Router, stops: list[Places], interval: int) -> list[Arrival]:
     none = np.empty(0, np.uint32)
     arrivals = [
-        Arrival(state, offset, 0.0, offset, none, none) for state, offset, _ in zip(*stops[0], strict=True)
+        Arrival(state, offset, cost, (offset, cost), none, none)
+        for state, offset, cost in zip(*stops[0], strict=True)
     ]
     for stop in stops[1:]:
         if not arrivals:
@@ -54,17 +56,18 @@ def _arrivals(router: Router, stops: list[Places], interval: int) -> list[Arriva
             if cost < np.inf:
                 before = earlier[start]
                 joined = (np.append(before.arcs[:-1], arcs), np.append(before.moves[:-1], moves))
-                arrivals.append(Arrival(stop.state[at], stop.offset[at], cost, before.start_offset, *joined))
+                arrivals.append(Arrival(stop.state[at], stop.offset[at], cost, before.start, *joined))
     return arrivals
 
 
 def _routes(status: int, snapped: tuple[float, float], arrival: Arrival | None = None) -> Routes:
     arcs, moves = (arrival.arcs, arrival.moves) if arrival else (np.empty(0, np.uint32),) * 2
-    offsets = (arrival.start_offset, arrival.offset) if arrival else (0.0, 0.0)
+    (start, start_cost), end = (arrival.start, arrival.offset) if arrival else ((0.0, 0.0), 0.0)
     return Routes(
         np.array([status], np.uint8),
         np.array([snapped]),
-        np.array([offsets]),
+        np.array([[start, end]]),
+        np.array([start_cost]),
         np.array([0, len(arcs)]),
         arcs,
         moves,

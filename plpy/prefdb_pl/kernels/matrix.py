@@ -42,13 +42,15 @@ def _search_from(
     for point in range(len(points)):
         count = snap(router.roads, points[point, 0], points[point, 1], connected[point], found)
         if direction == UP:
-            count = starts_at(router.roads, found, count, places)
+            count = starts_at(router, found, count, places, interval)
             seeds = seed_starts(router, places, count, interval, 0)
         else:
             count = seeds = seed_ends(
                 router, places, ends_at(router.moves, found, count, places), interval, 1.0
             )
-        kept[point] = Places(places.state[:count].copy(), places.offset[:count].copy(), places.cost[:count])
+        kept[point] = Places(
+            places.state[:count].copy(), places.offset[:count].copy(), places.cost[:count].copy()
+        )
         spaces = add_space(router.h, router.metric.weight, router.search, direction, seeds, spaces, point)
     return spaces, kept, np.full((spaces.first[-1], 2), np.nan)
 

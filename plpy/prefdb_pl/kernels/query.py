@@ -115,6 +115,8 @@ def expand(h: Hierarchy, metric: Metric, search: Search, pending: int) -> int:
         while part < EDGE:
             part, stack[pending] = split(h, metric, part)
             pending += 1
+        if length == len(search.path):
+            raise ValueError("the costs differ too much in size to tell paths apart")
         search.path[length] = part - EDGE
         length += 1
     return length
@@ -145,9 +147,12 @@ def part_of(h: Hierarchy, metric: Metric, shortcut: int) -> int:
 
 @leaf
 def _find_halves(h: Hierarchy, weight: Real, shortcut: int) -> tuple[int, int]:
-    """Customization made the weight from one sum, so repeating the sums finds it exactly."""
+    """Customization made the weight from one sum, so repeating the sums finds it exactly.
+
+    Of equal sums the one through the lowest node is taken: the others may contain loops that cost nothing.
+    """
     row, upper = _row_of(h, shortcut), h.upper[shortcut]
-    for entry in range(int64(h.first_below[(row ^ 1) + 1]) - 1, int64(h.first_below[row ^ 1]) - 1, -1):
+    for entry in range(h.first_below[row ^ 1], h.first_below[(row ^ 1) + 1]):
         leg = int64(h.below[entry])
         if weight[leg] <= weight[shortcut]:
             other = _find(h, 2 * h.lower[leg] + row % 2, upper)

@@ -18,6 +18,7 @@ class Roads(NamedTuple):
     length: F32
     twin: I32  # the same road's opposite arc, or -1
     connected: Bool  # part of the network at large, not of an island or a dead end
+    restricted: Bool  # private, or for destinations only
     first_cell: U32  # a hashed grid of the segments that can be snapped to,
     cell_point: U32  # each known by its first point; twins are listed once
 

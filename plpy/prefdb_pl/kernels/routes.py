@@ -38,6 +38,7 @@ class Routes(NamedTuple):
     status: Out[U8]
     snapped: Out[Table[F64]]  # metres from the origin and the destination to the road
     offsets: Out[Table[F64]]  # where it starts on its first arc and ends on its last
+    start_cost: Out[F64]  # of entering its first arc
     first: Out[I64]
     arc: Out[U32]
     move: Out[U32]  # out of each step's arc; NONE on the last
@@ -48,7 +49,7 @@ def find_routes(router: Router, ends: Table[F64], intervals: I64) -> Routes:
     """A row of `ends` is the origin's longitude and latitude, then the destination's."""
     count = len(ends)
     status, first = np.empty(count, np.uint8), np.zeros(count + 1, np.int64)
-    snapped, offsets = np.full((count, 2), np.nan), np.zeros((count, 2))
+    snapped, offsets, start_cost = np.full((count, 2), np.nan), np.zeros((count, 2)), np.zeros(count)
     arcs, moves = np.empty(128 * count, np.uint32), np.empty(128 * count, np.uint32)
     origin, destination, starts, finishes = new_nearby(), new_nearby(), new_places(), new_places()
     for route in range(count):
@@ -62,7 +63,7 @@ def find_routes(router: Router, ends: Table[F64], intervals: I64) -> Routes:
                     status[route] = DESTINATION_OFF_NETWORK if origins else ORIGIN_OFF_NETWORK
                 break
             snapped[route, 0], snapped[route, 1] = origin.distance[0], destination.distance[0]
-            start_count = starts_at(router.roads, origin, origins, starts)
+            start_count = starts_at(router, origin, origins, starts, intervals[route])
             end_count = ends_at(router.moves, destination, destinations, finishes)
             cost, start, end, move, length = connect(
                 router, starts, start_count, finishes, end_count, intervals[route]
@@ -75,23 +76,24 @@ def find_routes(router: Router, ends: Table[F64], intervals: I64) -> Routes:
                     router, starts.state[start], move, length, arcs, moves, first[route]
                 )
                 offsets[route, 0], offsets[route, 1] = starts.offset[start], finishes.offset[end]
+                start_cost[route] = starts.cost[start]
                 if move >= 0 and finishes.offset[end] < AT_VERTEX_M:  # it ends on a junction
                     first[route + 1] -= 1
                     moves[first[route + 1] - 1] = NONE
                     offsets[route, 1] = router.roads.length[arcs[first[route + 1] - 1]]
                 break
-    return Routes(status, snapped, offsets, first, arcs[: first[count]], moves[: first[count]])
+    return Routes(status, snapped, offsets, start_cost, first, arcs[: first[count]], moves[: first[count]])
 
 
 @kernel
 def places_near(
-    router: Router, lon: float, lat: float, connected: bool, starting: bool
+    router: Router, lon: float, lat: float, connected: bool, starting: bool, interval: int
 ) -> tuple[Places, float]:
     """Where a route may start or end for a point, and how far that is from the point."""
     found, places = new_nearby(), new_places()
     count = snap(router.roads, lon, lat, connected, found)
     count = (
-        starts_at(router.roads, found, count, places)
+        starts_at(router, found, count, places, interval)
         if starting
         else ends_at(router.moves, found, count, places)
     )
@@ -140,6 +142,7 @@ def measure(router: Router, speeds: Speeds, routes: Routes, intervals: I64) -> t
                 steps[place, 2] = stretch_cost(router, arc, metres, interval)
             else:
                 steps[place, 2] = leaving_cost(router, routes.move[place], offset, interval)
+            steps[place, 2] += routes.start_cost[route] if place == start else 0.0
             for column in range(3):
                 totals[route, column] += steps[place, column]
     return steps, totals

@@ -44,16 +44,23 @@ def new_places() -> Places:
 
 
 @leaf
-def starts_at(roads: Roads, found: Nearby, count: int, places: Places) -> int:
-    """At a junction a route starts on the arcs that leave it, if there are any."""
-    total = 0
+def starts_at(router: Router, found: Nearby, count: int, places: Places, interval: int) -> int:
+    """At a junction a route starts on the arcs that leave it, if there are any.
+
+    Where a public road is among them, taking a private one is entering it.
+    """
+    roads, total, public = router.roads, 0, False
     for at_end in (False, True):
         for place in range(count):
             if at_end or found.offset[place] < roads.length[found.arc[place]] - AT_VERTEX_M:
                 places.state[total], places.offset[total] = found.arc[place], found.offset[place]
+                public |= not roads.restricted[found.arc[place]]
                 total += 1
         if total:
             break
+    for place in range(total):
+        enters = public and roads.restricted[places.state[place]]
+        places.cost[place] = router.pricing.surcharge * router.pricing.level[interval] if enters else 0.0
     return total
 
 

@@ -1,0 +1,102 @@
+"""What benchmarks.peers runs in the peers' own Python, in a map's folder: ENGINE METHOD ANSWER_FILE.
+
+Each peer is timed in process, with whatever output prefdb does not give switched off.
+"""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import osrm
+import valhalla
+
+Rows = list[list[float]]
+
+
+def run(*commands: list[Any]) -> float:
+    start = time.perf_counter()
+    for command in commands:
+        subprocess.run(command, check=True, env={"PATH": str(Path(sys.executable).parent)})
+    return time.perf_counter() - start
+
+
+class Osrm:
+    def build(self) -> float:
+        profile = Path(osrm.__file__).parent / "share/profiles/car.lua"
+        return run(
+            ["python", "-m", "osrm", "extract", "-t", "1", "-p", profile, "map.osm.pbf"],
+            ["python", "-m", "osrm", "contract", "-t", "1", "map.osrm"],
+        )
+
+    def open(self) -> Any:
+        return osrm.OSRM(storage_config="map.osrm", algorithm="CH", use_shared_memory=False)
+
+    def routes(self, pairs: Rows) -> list[Any]:
+        engine, found = self.open(), []
+        for pair in pairs * 2:  # the first round warms it up
+            start = time.perf_counter()
+            asked = osrm.RouteParameters(
+                coordinates=[tuple(pair[:2]), tuple(pair[2:])],
+                overview="full",
+                geometries="polyline6",
+                generate_hints=False,
+            )
+            asked.skip_waypoints = True
+            try:
+                route = engine.Route(asked)["routes"][0]
+                found.append(
+                    [route["geometry"], route["distance"], route["duration"], time.perf_counter() - start]
+                )
+            except RuntimeError:
+                found.append(None)
+        return found[len(pairs) :]
+
+    def tables(self, origins: Rows, destinations: Rows, runs: int) -> list[float]:
+        engine, seconds = self.open(), []
+        points = [tuple(point) for point in origins + destinations]
+        for _ in range(runs + 1):
+            start = time.perf_counter()
+            asked = osrm.TableParameters(
+                coordinates=points,
+                sources=list(range(len(origins))),
+                destinations=list(range(len(origins), len(points))),
+                annotations=["duration", "distance"],
+                generate_hints=False,
+            )
+            asked.skip_waypoints = True
+            engine.Table(asked)
+            seconds.append(time.perf_counter() - start)
+        return seconds[1:]
+
+
+class Valhalla:
+    def build(self) -> float:
+        Path("tiles").mkdir()
+        Path("config.json").write_text(json.dumps(valhalla.get_config(tile_extract="", tile_dir="tiles")))
+        return run(["valhalla_build_tiles", "-c", "config.json", "-j", "1", "map.osm.pbf"])
+
+    def routes(self, pairs: Rows) -> list[Any]:
+        engine, found = valhalla.Actor("config.json"), []
+        for pair in pairs[:100] + pairs:  # the first hundred load its tiles
+            ends = [{"lon": lon, "lat": lat} for lon, lat in (pair[:2], pair[2:])]
+            asked = json.dumps({"locations": ends, "costing": "auto", "directions_type": "none"})
+            start = time.perf_counter()
+            try:
+                answer, taken = engine.route(asked), time.perf_counter() - start
+            except RuntimeError:
+                found.append(None)
+                continue
+            trip = json.loads(answer)["trip"]
+            found.append(
+                [trip["legs"][0]["shape"], 1000 * trip["summary"]["length"], trip["summary"]["time"], taken]
+            )
+        return found[len(found) - len(pairs) :]
+
+
+if __name__ == "__main__":
+    engine, method, answer = sys.argv[1:]
+    result = getattr({"osrm": Osrm, "valhalla": Valhalla}[engine](), method)(*json.load(sys.stdin))
+    Path(answer).write_text(json.dumps(result))
