@@ -5,7 +5,7 @@ import sys
 import click
 import psycopg
 
-from prefdb.commands import import_conditions, import_roads, import_trips, server
+from prefdb.commands import import_conditions, import_roads, import_trips, server, terrain
 from prefdb.commands.common import db_option, json_option
 from prefdb.errors import PrefdbError
 
@@ -25,6 +25,7 @@ def import_group() -> None:
 
 for command in (server.up, server.down, server.status, server.url, server.psql, server.init):
     cli.add_command(command)
+cli.add_command(terrain.terrain)
 import_group.add_command(import_roads.osm)
 import_group.add_command(import_trips.trips)
 import_group.add_command(import_conditions.weather)
