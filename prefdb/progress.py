@@ -23,7 +23,8 @@ def step(message: str) -> Iterator[None]:
         yield
 
 
-def track(items: Iterable[T], message: str, total: int | None = None) -> Iterable[T]:
+def track(items: Iterable[T], message: str | None, total: int | None = None) -> Iterable[T]:
     """Name a step and show a bar on a terminal while its items go by."""
-    say(message)
+    if message:
+        say(message)
     return _track(items, "", total=total, console=_console, transient=True, disable=not _console.is_terminal)

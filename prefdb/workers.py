@@ -34,6 +34,10 @@ class Workers:
 
         return self._threads.map(run, jobs)
 
+    def each(self, work: Callable[[Connection], Result]) -> list[Result]:
+        """Run something once on every connection."""
+        return list(self._threads.map(work, self._connections))
+
     def __enter__(self) -> Self:
         return self
 

@@ -96,7 +96,7 @@ def resolve(
     driver = current.drivers(drivers)
     try:
         overrides = _overrides(current, weights)
-        fixed = OWN if overrides and preference is None else _choice(current, preference)
+        fixed = OWN if overrides and preference is None else choice_of(current, preference)
     except InvalidInputError as error:
         problems, overrides, fixed = dict.fromkeys(range(len(ends)), str(error)), (), FASTEST
     choice = current.choose(local, weather, ends, driver) if fixed is None else np.full(len(ends), fixed)
@@ -117,7 +117,7 @@ def _problem(ends: Array, weather: str | None) -> str:
     return "depart_at must be a finite time"
 
 
-def _choice(current: Model, preference: str | None) -> int | None:
+def choice_of(current: Model, preference: str | None) -> int | None:
     """None leaves it to the context."""
     trained = len(current.weights) > 0
     if preference is None:

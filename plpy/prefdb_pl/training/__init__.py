@@ -1,0 +1,1 @@
+"""The database's half of learning: whatever needs the graph."""

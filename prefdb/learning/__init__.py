@@ -1,0 +1,1 @@
+"""Learning route preferences: the driver's half, with the optimization steps in TensorFlow."""
