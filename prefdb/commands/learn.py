@@ -10,8 +10,12 @@ import click
 from prefdb.commands.common import Result, command, open_database, show
 from prefdb.learning.settings import PAPER, Settings
 
-simulated_option = click.option("--simulated", is_flag=True, help="Use the simulated trips, though there are real ones.")
-seed_option = click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, help="The same seed gives the same result.")
+simulated_option = click.option(
+    "--simulated", is_flag=True, help="Use the simulated trips, though there are real ones."
+)
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**31 - 1), default=0, help="The same seed gives the same result."
+)
 
 
 def settings_options(function: Callable[..., Result]) -> Callable[..., Result]:
@@ -50,10 +54,19 @@ def train(settings: Settings, simulated: bool, update: bool) -> Result:
 def _show_scorecard(result: Result) -> None:
     def with_reach(scores: Result) -> dict[str, str | None]:
         reach = {name: f" ±{(high - low) / 2:.3f}" for name, (low, high) in scores["ci95"].items()}
-        return {name: mean if mean is None else f"{mean:.3f}{reach.get(name, '')}" for name, mean in scores.items() if name != "ci95"}
+        return {
+            name: mean if mean is None else f"{mean:.3f}{reach.get(name, '')}"
+            for name, mean in scores.items()
+            if name != "ci95"
+        }
 
-    labelled = {"hindsight": "hindsight (Jaccard distance with the cluster picked from the route: no prediction)"}
-    shown = {"methods": {method: with_reach(scores) for method, scores in result["methods"].items()}, "gains": with_reach(result["gains"])}
+    labelled = {
+        "hindsight": "hindsight (Jaccard distance with the cluster picked from the route: no prediction)"
+    }
+    shown = {
+        "methods": {method: with_reach(scores) for method, scores in result["methods"].items()},
+        "gains": with_reach(result["gains"]),
+    }
     show({labelled.get(key, key): item for key, item in {**result, **shown}.items()})
 
 
@@ -71,9 +84,19 @@ def evaluate(settings: Settings, simulated: bool) -> Result:
 @command("tune")
 @seed_option
 @simulated_option
-@click.option("--iterations", type=click.IntRange(1), default=PAPER.iterations, show_default=True, help="Steps in each run.")
-@click.option("--clusters", type=click.IntRange(1, 64), multiple=True, help="Only this number of clusters. Repeatable.")
-@click.option("--max-trips", type=click.IntRange(5), default=20_000, show_default=True, help="Use only the latest.")
+@click.option(
+    "--iterations",
+    type=click.IntRange(1),
+    default=PAPER.iterations,
+    show_default=True,
+    help="Steps in each run.",
+)
+@click.option(
+    "--clusters", type=click.IntRange(1, 64), multiple=True, help="Only this number of clusters. Repeatable."
+)
+@click.option(
+    "--max-trips", type=click.IntRange(5), default=20_000, show_default=True, help="Use only the latest."
+)
 def tune(seed: int, simulated: bool, iterations: int, clusters: tuple[int, ...], max_trips: int) -> Result:
     """Run the paper's grid searches on validation trips, and store them in the table experiment."""
     db = open_database()
@@ -84,10 +107,21 @@ def tune(seed: int, simulated: bool, iterations: int, clusters: tuple[int, ...],
 
 @command("simulate")
 @click.option("--trips", type=click.IntRange(1, 20_000_000), required=True, help="How many trips.")
-@click.option("--preferences", type=click.IntRange(1, 1000), required=True, help="How many different preferences.")
-@click.option("--drivers", type=click.IntRange(0, 20_000_000), help="How many drivers.  [default: one for 50 trips]")
-@click.option("--by-context", is_flag=True, help="Give each driver other preferences for the evening and for rain.")
-@click.option("--noise", type=click.FloatRange(0, 2), default=0.0, help="How far drivers misjudge each arc's cost, as in 0.2.")
+@click.option(
+    "--preferences", type=click.IntRange(1, 1000), required=True, help="How many different preferences."
+)
+@click.option(
+    "--drivers", type=click.IntRange(0, 20_000_000), help="How many drivers.  [default: one for 50 trips]"
+)
+@click.option(
+    "--by-context", is_flag=True, help="Give each driver other preferences for the evening and for rain."
+)
+@click.option(
+    "--noise",
+    type=click.FloatRange(0, 2),
+    default=0.0,
+    help="How far drivers misjudge each arc's cost, as in 0.2.",
+)
 @seed_option
 def simulate(**options: Any) -> Result:
     """Make trips from known preferences, in place of any earlier simulated ones."""

@@ -58,10 +58,18 @@ def fit(
     ]
     rows = np.where(driver >= 0, driver, drivers).astype(np.int32)
     tables = tuple(padded(table, 8192) for table in (context * varies, rows, losses, importance))
-    strengths = np.array([settings.dropout, *np.multiply(careful, [INPUT_DROPOUT, ENTROPY, WEIGHT_DECAY / len(rows)])], np.float32)
+    strengths = np.array(
+        [settings.dropout, *np.multiply(careful, [INPUT_DROPOUT, ENTROPY, WEIGHT_DECAY / len(rows)])],
+        np.float32,
+    )
     optimizer = Optimizer(_loss, start, True, settings.seed)
     steps = int(np.clip(EPOCHS * len(rows) // BATCH, MIN_STEPS, MAX_STEPS))
-    optimizer.run(steps, settings.classifier_rate, 0.2 ** (100 / steps), (tables, np.array(len(rows), np.int32), allowed, strengths))
+    optimizer.run(
+        steps,
+        settings.classifier_rate,
+        0.2 ** (100 / steps),
+        (tables, np.array(len(rows), np.int32), allowed, strengths),
+    )
     hidden, by_driver, output = optimizer.values
     by_driver[drivers] = 0
     output[-1] += allowed

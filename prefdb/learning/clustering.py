@@ -57,9 +57,13 @@ class _Run:
     ) -> None:  # fmt: skip
         self.finder, self.trips, self.count, self.settings, self.rng = finder, trips, count, settings, rng
         self.robust, self.present = settings.objective == "robust", finder.mean > 0
-        self.scale = np.where(self.present, NORMAL_MEAN / np.where(self.present, finder.mean, 1), 0).astype(np.float32)
+        self.scale = np.where(self.present, NORMAL_MEAN / np.where(self.present, finder.mean, 1), 0).astype(
+            np.float32
+        )
         self.fleet = fleet
-        self.unit = (fleet @ finder.mean) / NORMAL_MEAN / self.present.sum()  # makes a normalised weight about 1
+        self.unit = (
+            (fleet @ finder.mean) / NORMAL_MEAN / self.present.sum()
+        )  # makes a normalised weight about 1
         self.prior = self._variables(fleet[None])
         self.driver = finder.trips.driver[trips]
         self.weight = finder.trips.weights(settings.half_life)[trips]
@@ -104,7 +108,9 @@ class _Run:
         self.driven, found = seen.driven * self.scale, seen.found * self.scale
         new = np.ones(len(found), bool)
         if self.robust:  # a slot is not spent on the driven route, nor on one that it already has
-            new = (seen.distance > 0) & ~(self.alternatives[:, :, :2] == found[:, None, :2]).all(axis=2).any(axis=1)
+            new = (seen.distance > 0) & ~(self.alternatives[:, :, :2] == found[:, None, :2]).all(axis=2).any(
+                axis=1
+            )
         rows = np.flatnonzero(new)
         self.alternatives[rows, self.found[rows] % self.alternatives.shape[1]] = found[rows]
         self.found[rows] += 1
@@ -113,10 +119,21 @@ class _Run:
     def optimize(self, steps: int) -> None:
         size, batch = len(self.trips), self.settings.batch_size
         rows = np.sort(self.rng.choice(size, POOL, replace=False)) if batch and size > POOL else slice(None)
-        tables = (self.driven[rows], self.alternatives[rows], self.assignment[rows].astype(np.int32), self.weight[rows])
+        tables = (
+            self.driven[rows],
+            self.alternatives[rows],
+            self.assignment[rows].astype(np.int32),
+            self.weight[rows],
+        )
         count = np.array(len(tables[0]), np.int32)
         pull = np.array(self.settings.shrinkage / size, np.float32)
-        data = (tuple(padded(table, 8192) if batch else table for table in tables), count, batch, self.prior, pull)
+        data = (
+            tuple(padded(table, 8192) if batch else table for table in tables),
+            count,
+            batch,
+            self.prior,
+            pull,
+        )
         self.optimizer.run(steps, self.settings.learning_rate, self.settings.decay, data)
 
     def _losses(self, rows: Any, robust: bool) -> Array:
@@ -149,7 +166,9 @@ class _Run:
         posterior = likelihood / likelihood.sum(axis=1, keepdims=True)
         for _ in range(4):
             shares = posterior.mean(axis=0)
-            counts = np.column_stack([np.bincount(group, column) for column in posterior.T]).astype(np.float32)
+            counts = np.column_stack([np.bincount(group, column) for column in posterior.T]).astype(
+                np.float32
+            )
             posterior = likelihood * (counts[group] - 0.999 * posterior + shares)
             posterior /= posterior.sum(axis=1, keepdims=True)
         return posterior.argmax(axis=1)
@@ -203,6 +222,8 @@ def _paper_loss(values: list[Tensor], data: tuple[Any, ...], seed: Tensor) -> Te
 
 def _robust_loss(values: list[Tensor], data: tuple[Any, ...], seed: Tensor) -> Tensor:
     """Equation 2 for the best alternative only, and concave: fitting most trips exactly beats all nearly."""
-    ratio, exists, weight = _batch(values, data, seed, lambda logs: tf.exp(tf.clip_by_value(logs, -LOG_LIMIT, LOG_LIMIT)))
+    ratio, exists, weight = _batch(
+        values, data, seed, lambda logs: tf.exp(tf.clip_by_value(logs, -LOG_LIMIT, LOG_LIMIT))
+    )
     regret = tf.clip_by_value(tf.reduce_max(tf.where(exists, ratio, 0.0), 1) - 1 + MARGIN, 0.0, 1.0)
     return tf.reduce_mean(weight * tf.math.log1p(regret / SOFTNESS)) + _pull(values, data)

@@ -26,7 +26,9 @@ METHODS = ("shortest", "fastest", "markov", "paper", "fleet", "personal")
 
 def split(trips: Trips) -> tuple[Trips, Trips]:
     if len(trips) < MIN_TRIPS:
-        raise PrefdbError(f"Scoring needs at least {MIN_TRIPS} matched trips, and there are {len(trips)}. Import more.")
+        raise PrefdbError(
+            f"Scoring needs at least {MIN_TRIPS} matched trips, and there are {len(trips)}. Import more."
+        )
     boundary = int(TRAINING_SHARE * len(trips))
     return trips[:boundary], trips[boundary:]
 
@@ -37,7 +39,9 @@ def evaluate(db: Database, settings: Settings, simulated: bool = False) -> dict[
         card = Scorecard(run, later[:: -(-len(later) // MAX_TEST_TRIPS)])
         result: dict[str, Any] = {"trips": len(card.trips), "training_trips": len(earlier), "hindsight": {}}
         for name, model, fit in _trained(run, earlier, settings):
-            preferences = {method: method for method in ("shortest", "fastest", "fleet")} if name == "personal" else {}
+            preferences = (
+                {method: method for method in ("shortest", "fastest", "fleet")} if name == "personal" else {}
+            )
             for method, preference in (preferences | {name: None}).items():
                 card.add(method, model, preference)
             if name == "personal":
@@ -79,11 +83,16 @@ class Scorecard:
 
         def from_fixes(worker: Connection, ids: list[int]) -> list[tuple[float, float]]:
             found = predict(worker, {trip: self.fixes[trip] for trip in ids}, model, preference)
-            return [(scoring.fix_coverage(self.fixes[trip], line), error) for trip, (line, error) in zip(ids, found, strict=True)]
+            return [
+                (scoring.fix_coverage(self.fixes[trip], line), error)
+                for trip, (line, error) in zip(ids, found, strict=True)
+            ]
 
         with progress.step(f"Scoring: {method}"):
             overlap = np.concatenate(list(self.run.workers.map(from_arcs, _batches(self.trips.id.tolist()))))
-            found = [row for batch in self.run.workers.map(from_fixes, _batches(list(self.fixes))) for row in batch]
+            found = [
+                row for batch in self.run.workers.map(from_fixes, _batches(list(self.fixes))) for row in batch
+            ]
         coverage, errors = np.array(found, float).reshape(-1, 2).T
         self.measures[method] = scoring.of_overlap(overlap) | {"fix_coverage": coverage}
         self.duration_error = float(np.nanmedian(errors)) if np.isfinite(errors).any() else None
@@ -99,7 +108,9 @@ class Scorecard:
         }
 
 
-def predict(conn: Connection, fixes: dict[int, Array], model: int, preference: str | None) -> list[tuple[Array, float]]:
+def predict(
+    conn: Connection, fixes: dict[int, Array], model: int, preference: str | None
+) -> list[tuple[Array, float]]:
     """For each trip, the line predicted from its first and last fix, and the relative error of its duration."""
     ends = np.array([[*points[0], *points[-1]] for points in fixes.values()]).T.tolist()
     query = """
@@ -115,7 +126,10 @@ def predict(conn: Connection, fixes: dict[int, Array], model: int, preference: s
         FROM asked, _route_batch(drivers, origins, destinations, moments, weathers, %s::text, NULL, %s) WITH ORDINALITY route
         ORDER BY ordinality"""
     found = conn.execute(query, [list(fixes), *ends, preference, model], binary=True).fetchall()
-    return [(shapely.get_coordinates(shapely.from_wkb(line)), np.nan if error is None else error) for line, error in found]
+    return [
+        (shapely.get_coordinates(shapely.from_wkb(line)), np.nan if error is None else error)
+        for line, error in found
+    ]
 
 
 def hindsight(run: Run, finder: Pathfinder, fit: Fit) -> dict[str, float]:
@@ -133,7 +147,9 @@ def hindsight(run: Run, finder: Pathfinder, fit: Fit) -> dict[str, float]:
     if finder.trips.simulated:
         true, truth = true_preferences(run.conn, finder)
         driven = finder.compare(trips, cluster, weights, multiplier, rng).driven
-        cosines = scoring.cosine_distances(finder.features, finder.mean, weights[cluster], true, truth, driven)
+        cosines = scoring.cosine_distances(
+            finder.features, finder.mean, weights[cluster], true, truth, driven
+        )
         result["cosine_distance"] = float(cosines.mean())
     return result
 
@@ -144,7 +160,11 @@ def true_preferences(conn: Connection, finder: Pathfinder) -> tuple[Array, Array
     true = np.zeros((max(row["id"] for row in known) + 1, len(finder.features)))
     for row in known:
         true[row["id"], finder.features.index(row["feature"])] = row["weight"]
-    followed = dict(conn.execute("SELECT id, true_preference FROM trip WHERE id = ANY(%b::int8[])", [finder.trips.id.tolist()]).fetchall())
+    followed: dict[int, int] = dict(
+        conn.execute(
+            "SELECT id, true_preference FROM trip WHERE id = ANY(%b::int8[])", [finder.trips.id.tolist()]
+        ).fetchall()
+    )
     return true, np.array([followed[trip] for trip in finder.trips.id.tolist()])
 
 
@@ -156,7 +176,7 @@ def _left_out(conn: Connection, later: Trips, scored: int) -> dict[str, int]:
         WHERE simulated = %s AND (status <> 'matched' OR arcs[2] IS NULL)
           AND coalesce(started_at >= since, since IS NULL AND (started_at IS NOT NULL OR track_id >= track))
         GROUP BY 1 ORDER BY 2 DESC, 1"""
-    reasons = dict(conn.execute(query, [int(later.id[0]), later.simulated]).fetchall())
+    reasons: dict[str, int] = dict(conn.execute(query, [int(later.id[0]), later.simulated]).fetchall())
     return reasons | ({"beyond_the_sample": len(later) - scored} if len(later) > scored else {})
 
 

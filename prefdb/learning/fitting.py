@@ -1,7 +1,6 @@
 """From trips to a fitted model, keeping each further part only if it helps on validation trips."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -53,11 +52,16 @@ class Fitter:
         self.plain = Multipliers.none(finder)
         self.validation: dict[str, float] = {}
         fallback = np.minimum(OTHER_MAX_S, OTHER_SHARE * finder.mean[0] / np.maximum(finder.mean, 1e-9))
-        self.usual = np.array([USUAL_WEIGHTS.get(name, other) for name, other in zip(finder.features, fallback, strict=True)])
+        self.usual = np.array(
+            [USUAL_WEIGHTS.get(name, other) for name, other in zip(finder.features, fallback, strict=True)]
+        )
 
     def fit(self) -> tuple[Fit, Recipe]:
         settings = self.settings
-        recipe, trial = Recipe("roads" if settings.road_rounds else "preference", settings.clusters or 0), None
+        recipe, trial = (
+            Recipe("roads" if settings.road_rounds else "preference", settings.clusters or 0),
+            None,
+        )
         if not settings.safeguards:
             recipe = replace(recipe, roads_beneath_clusters=settings.road_rounds > 0)
         elif len(self.all) >= MIN_TRIPS_TO_VALIDATE:
@@ -71,14 +75,24 @@ class Fitter:
         if recipe.roads_beneath_clusters:
             fit = self.roads_beneath(self.all, fit)
         elif not recipe.classifier:
-            fit = replace(fit, weights=np.vstack([fleet.weights[0], fit.weights[1:]]), multipliers=fleet.multipliers)
+            fit = replace(
+                fit, weights=np.vstack([fleet.weights[0], fit.weights[1:]]), multipliers=fleet.multipliers
+            )
         return (fit if recipe.classifier else replace(fit, classifier=None)), recipe
 
     def fleet(self, trips: Array, kind: str) -> Fit:
         if kind == "fastest":
             return Fit(np.eye(1, len(self.usual)), self.plain)
         if kind == "preference":
-            alone = clustering.estimate(self.finder, self._some(trips, MAX_SELECTION_TRIPS), 1, self.usual, self._plain(), self._brief(), self.rng)
+            alone = clustering.estimate(
+                self.finder,
+                self._some(trips, MAX_SELECTION_TRIPS),
+                1,
+                self.usual,
+                self._plain(),
+                self._brief(),
+                self.rng,
+            )
             return Fit(alone.weights, self.plain, history=alone.history)
         return self.roads_beneath(trips, Fit(self.usual[None], self.plain))
 
@@ -90,25 +104,45 @@ class Fitter:
             steps = min(FINISHING_ROUNDS * settings.pathfinding_interval, settings.iterations)
             rate = settings.learning_rate * settings.decay ** ((settings.iterations - steps) / 100)
             settings = replace(settings, iterations=steps, learning_rate=rate)
-        found = clustering.estimate(self.finder, trips, count, fleet, self._plain(), settings, self.rng, earlier)
+        found = clustering.estimate(
+            self.finder, trips, count, fleet, self._plain(), settings, self.rng, earlier
+        )
         history = (start.history if start else []) + found.history
-        return self.classify(trips, Fit(np.vstack([fleet, found.weights]), self.plain, None, found.assignment + 1, history))
+        return self.classify(
+            trips, Fit(np.vstack([fleet, found.weights]), self.plain, None, found.assignment + 1, history)
+        )
 
     def classify(self, trips: Array, fit: Fit) -> Fit:
         trips, finder = self._some(trips, MAX_CLASSIFIER_TRIPS), self.finder
         regret, distance = finder.compare_each(trips, fit.weights, fit.multipliers.of_moves(finder), self.rng)
         losses = {"jaccard": distance, "plain": regret, "squared": regret**2}[self.settings.classifier_loss]
         inputs = (finder.graph["context"][trips], finder.trips.driver[trips], len(finder.trips.drivers))
-        return replace(fit, classifier=classifier.fit(*inputs, losses, self.importance[trips], self.settings, self.rng))
+        return replace(
+            fit, classifier=classifier.fit(*inputs, losses, self.importance[trips], self.settings, self.rng)
+        )
 
     def roads_beneath(self, trips: Array, fit: Fit, rounds: int | None = None) -> Fit:
         """Each trip counts under the preference that its context would get, not the one that suits it best."""
         rounds, trips = rounds or self.settings.road_rounds, self._public(trips, fit)
         weights, multipliers = roads.learn(
-            self.finder, trips, self.choose(fit, trips, trips), fit.weights, fit.multipliers, self.importance, rounds, self.rng
+            self.finder,
+            trips,
+            self.choose(fit, trips, trips),
+            fit.weights,
+            fit.multipliers,
+            self.importance,
+            rounds,
+            self.rng,
         )
         if len(weights) > 1:  # few trips were routed under the fleet's preference
-            fleet = (trips, np.zeros(len(trips), int), weights[:1], multipliers, self.importance, 1 + rounds // 6)
+            fleet = (
+                trips,
+                np.zeros(len(trips), int),
+                weights[:1],
+                multipliers,
+                self.importance,
+                1 + rounds // 6,
+            )
             weights[0] = roads.learn(self.finder, *fleet, self.rng, fixed_roads=True)[0]
         return replace(fit, weights=weights, multipliers=multipliers)
 
@@ -126,7 +160,9 @@ class Fitter:
 
         def score(name: str, fit: Fit) -> Array:
             chosen, multiplier = self.choose(fit, validation, training), fit.multipliers.of_moves(self.finder)
-            distance = self.finder.compare(validation, chosen, fit.weights, multiplier, np.random.default_rng(0)).distance
+            distance = self.finder.compare(
+                validation, chosen, fit.weights, multiplier, np.random.default_rng(0)
+            ).distance
             self.validation[name] = float(np.average(distance, weights=weight))
             progress.say(f"  {name}: {self.validation[name]:.3f}")
             return distance * weight
@@ -143,7 +179,13 @@ class Fitter:
         forced = settings.clusters or 0
         nameless = (self.finder.trips.driver < 0).all()  # the classifier only serves known drivers
         last = scores["preference"]
-        for count in [forced] if forced else [] if nameless else [count for count in CLUSTER_COUNTS if 2 * count <= len(training)]:
+        for count in (
+            [forced]
+            if forced
+            else []
+            if nameless
+            else [count for count in CLUSTER_COUNTS if 2 * count <= len(training)]
+        ):
             fit = self.clusters(training, count, fleets["preference"].weights[0])
             distance = score(f"{count} clusters", fit)
             if not (forced or _beats(distance, last, 2)):

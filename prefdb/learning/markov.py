@@ -17,7 +17,9 @@ def fit(finder: Pathfinder) -> Fit:
     duration = np.eye(1, len(finder.features))
     held = np.arange(len(finder.trips))[-min(1 + len(finder.trips) // 4, 3000) :]
     plain = Multipliers.none(finder)
-    seen = finder.compare(held, 0 * held, duration, plain.of_moves(finder), rng, weight=np.ones(len(held)), trusting=True)
+    seen = finder.compare(
+        held, 0 * held, duration, plain.of_moves(finder), rng, weight=np.ones(len(held)), trusting=True
+    )
     earlier = graph["move_trips"].copy()
     earlier[seen.move] -= seen.counts[0]
 
@@ -25,11 +27,15 @@ def fit(finder: Pathfinder) -> Fit:
         counts = counts + smoothing
         surprise = -np.log(counts / np.bincount(graph["move_state"], counts)[graph["move_state"]])
         turn = plain.turn.copy()
-        turn[graph["move_turn"]] = np.log1p(seconds * surprise / graph["move_seconds"].clip(1e-3)).clip(0, 6.9)
+        turn[graph["move_turn"]] = np.log1p(seconds * surprise / graph["move_seconds"].clip(1e-3)).clip(
+            0, 6.9
+        )
         return Multipliers(plain.arc, turn)
 
     def distance(constants: tuple[float, float]) -> float:
-        return finder.compare(held, 0 * held, duration, multipliers(earlier, *constants).of_moves(finder), rng).distance.mean()
+        return finder.compare(
+            held, 0 * held, duration, multipliers(earlier, *constants).of_moves(finder), rng
+        ).distance.mean()
 
     best = min(((seconds, smoothing) for seconds in SECONDS_PER_NAT for smoothing in SMOOTHING), key=distance)
     return Fit(duration, multipliers(graph["move_trips"], *best))

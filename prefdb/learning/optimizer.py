@@ -33,7 +33,9 @@ def _run(
     loss: Callable[..., Tensor], adam: bool, state: list[list[Tensor]], first: Tensor, last: Tensor, seed: Tensor,
     rates: Tensor, data: tuple[Any, ...],
 ) -> tuple[list[list[Tensor]], Tensor]:  # fmt: skip
-    def step(at: Tensor, state: list[list[Tensor]], total: Tensor) -> tuple[Tensor, list[list[Tensor]], Tensor]:
+    def step(
+        at: Tensor, state: list[list[Tensor]], total: Tensor
+    ) -> tuple[Tensor, list[list[Tensor]], Tensor]:
         values, means, squares = state
         with tf.GradientTape() as tape:
             tape.watch(values)
@@ -48,7 +50,11 @@ def _run(
                 for mean, square in zip(means, squares, strict=True)
             ]
         rate = rates[0] * rates[1] ** (count / 100)
-        return at + 1, [[old - rate * move for old, move in zip(values, moves, strict=True)], means, squares], total + value
+        return (
+            at + 1,
+            [[old - rate * move for old, move in zip(values, moves, strict=True)], means, squares],
+            total + value,
+        )
 
     return tf.while_loop(lambda at, *_: at < last, step, (first, state, 0.0))[1:]
 

@@ -50,11 +50,28 @@ def learn(
         rows = np.sort(rng.permutation(len(trips))[:MAX_TRIPS])
         weight, multiplier = importance[trips[rows]], Multipliers(*values[1:]).of_moves(finder)
         cut = 0.5 * rng.random((len(rows), 2), np.float32) ** 3
-        seen = finder.compare(trips[rows], clusters[rows], np.exp(values[0]), multiplier, rng, noise=NOISE, cut=cut, weight=weight)
-        logs = _step_preferences(values[0], prior, clusters[rows], seen.driven, seen.found, seen.trust * weight)
+        seen = finder.compare(
+            trips[rows],
+            clusters[rows],
+            np.exp(values[0]),
+            multiplier,
+            rng,
+            noise=NOISE,
+            cut=cut,
+            weight=weight,
+        )
+        logs = _step_preferences(
+            values[0], prior, clusters[rows], seen.driven, seen.found, seen.trust * weight
+        )
         roads = (
-            old if fixed_roads else _step_roads(old, finder.graph[owner][seen.move].astype(np.int64), seen.counts, np.float32(rate)).numpy()
-            for old, owner, rate in zip(values[1:], ("move_arc", "move_turn"), (ARC_RATE, TURN_RATE), strict=True)
+            old
+            if fixed_roads
+            else _step_roads(
+                old, finder.graph[owner][seen.move].astype(np.int64), seen.counts, np.float32(rate)
+            ).numpy()
+            for old, owner, rate in zip(
+                values[1:], ("move_arc", "move_turn"), (ARC_RATE, TURN_RATE), strict=True
+            )
         )
         values = (logs.numpy(), *roads)  # type: ignore[assignment]
         if number in averaged:
@@ -64,11 +81,17 @@ def learn(
     return np.exp(logs, dtype=float), Multipliers(arc, turn)
 
 
-_VECTOR, _TABLE, _INDEXES = tf.TensorSpec([None]), tf.TensorSpec([None, None]), tf.TensorSpec([None], tf.int64)
+_VECTOR, _TABLE, _INDEXES = (
+    tf.TensorSpec([None]),
+    tf.TensorSpec([None, None]),
+    tf.TensorSpec([None], tf.int64),
+)
 
 
 @tf.function(input_signature=[_TABLE, _TABLE, _INDEXES, _TABLE, _TABLE, _VECTOR])
-def _step_preferences(logs: Array, prior: Array, cluster: Array, driven: Array, found: Array, weight: Array) -> Array:
+def _step_preferences(
+    logs: Array, prior: Array, cluster: Array, driven: Array, found: Array, weight: Array
+) -> Array:
     """Descend on log(driven cost / found cost), scaled by how much the trips disagree about each feature."""
     own = tf.gather(logs, cluster)
     with tf.GradientTape() as tape:
@@ -76,11 +99,15 @@ def _step_preferences(logs: Array, prior: Array, cluster: Array, driven: Array, 
         costs = [tf.reduce_sum(features * tf.exp(own), 1) + 1e-6 for features in (driven, found)]
         loss = tf.reduce_sum(weight * tf.math.log(costs[0] / costs[1]))
     each = tape.gradient(loss, own)
-    gradient, spread = (tf.math.unsorted_segment_sum(part, cluster, tf.shape(logs)[0]) for part in (each, tf.abs(each)))
+    gradient, spread = (
+        tf.math.unsorted_segment_sum(part, cluster, tf.shape(logs)[0]) for part in (each, tf.abs(each))
+    )
     return logs - (gradient + PREFERENCE_PRIOR * (logs - prior)) / (spread + PREFERENCE_PRIOR)
 
 
 @tf.function(input_signature=[_VECTOR, _INDEXES, _TABLE, tf.TensorSpec([])])
 def _step_roads(logs: Array, owner: Array, counts: Array, rate: float) -> Array:
     driven, found = (tf.math.unsorted_segment_sum(counts[row], owner, tf.size(logs)) for row in range(2))
-    return tf.clip_by_value(logs + rate * (found - driven) / (found + driven + PRIOR_TRIPS), -LOG_LIMIT, LOG_LIMIT)
+    return tf.clip_by_value(
+        logs + rate * (found - driven) / (found + driven + PRIOR_TRIPS), -LOG_LIMIT, LOG_LIMIT
+    )

@@ -42,7 +42,10 @@ def raw_fixes(conn: Connection, ids: Array) -> dict[int, Array]:
     with conn.cursor(binary=True) as cursor:
         for trip, line, first, last in cursor.stream(query, [ids.tolist()]):
             points = shapely.get_coordinates(shapely.from_wkb(line))[first:last].copy()
-            if len(points) >= MIN_FIXES and np.hypot(*((points[0] - points[-1]) * _metres(points))) >= MIN_APART_M:
+            if (
+                len(points) >= MIN_FIXES
+                and np.hypot(*((points[0] - points[-1]) * _metres(points))) >= MIN_APART_M
+            ):
                 fixes[trip] = points
     return fixes
 
@@ -70,6 +73,12 @@ def cosine_distances(
     """
     folded = np.eye(len(features))
     folded[features.index("distance")] = np.isin(features, LENGTHS)
-    shares = np.array([(driven[truth == row] > 0).mean(axis=0) if row in truth else 0 * mean for row in range(len(true))])
-    one, other = (weights @ folded * mean * (shares >= VARYING_SHARE)[truth] for weights in (learned, true[truth]))
-    return 1 - (one * other).sum(axis=1) / np.maximum(np.linalg.norm(one, axis=1) * np.linalg.norm(other, axis=1), 1e-30)
+    shares = np.array(
+        [(driven[truth == row] > 0).mean(axis=0) if row in truth else 0 * mean for row in range(len(true))]
+    )
+    one, other = (
+        weights @ folded * mean * (shares >= VARYING_SHARE)[truth] for weights in (learned, true[truth])
+    )
+    return 1 - (one * other).sum(axis=1) / np.maximum(
+        np.linalg.norm(one, axis=1) * np.linalg.norm(other, axis=1), 1e-30
+    )

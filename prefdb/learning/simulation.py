@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from prefdb import progress
-from prefdb.database import Connection, Database, rows, value
+from prefdb.database import Connection, Database, value
 from prefdb.errors import PrefdbError
 from prefdb.learning.pathfinder import INTERVALS, encode
 from prefdb.learning.scoring import METRES_PER_DEGREE
@@ -42,14 +41,20 @@ def random_preferences(count: int, rng: np.random.Generator) -> list[dict[str, f
     """Like those of the paper's Table 10, each minds a few features much and the others little."""
     preferences = []
     for _ in range(count):
-        strength = np.where(rng.random(len(STRONGEST)) < 0.3, rng.uniform(0.4, 1, len(STRONGEST)), rng.uniform(0, 0.04, len(STRONGEST)))
+        strength = np.where(
+            rng.random(len(STRONGEST)) < 0.3,
+            rng.uniform(0.4, 1, len(STRONGEST)),
+            rng.uniform(0, 0.04, len(STRONGEST)),
+        )
         strength[0] = max(strength[0], 0.1)
         weights = dict(zip(STRONGEST, (strength * list(STRONGEST.values())).tolist(), strict=True))
         preferences.append(weights | {"u_turn": U_TURN_S + weights["left_turn"] + weights["right_turn"]})
     return preferences
 
 
-def random_fleet(trips: int, preferences: int, drivers: int, by_context: bool, rng: np.random.Generator) -> Fleet:
+def random_fleet(
+    trips: int, preferences: int, drivers: int, by_context: bool, rng: np.random.Generator
+) -> Fleet:
     """Each driver has one preference or, `by_context`, also one for the evening and one for rain."""
     driver = rng.permutation(trips) % drivers
     day, hour = rng.integers(DAYS, size=trips), rng.normal(rng.choice([8, 13, 18], trips), 2) % 24
@@ -64,27 +69,41 @@ def random_ends(conn: Connection, count: int, rng: np.random.Generator) -> Array
     query = """
         SELECT ST_X(middle), ST_Y(middle) FROM arc, ST_LineInterpolatePoint(geom, 0.5) middle
         WHERE connected AND NOT (restricted OR ferry) ORDER BY id"""
-    points = np.array(conn.execute(query, binary=True).fetchall()).reshape(-1, 2)
+    points: Array = np.array(conn.execute(query, binary=True).fetchall()).reshape(-1, 2)
     if not len(points):
         raise PrefdbError("There are no open roads to drive on. Import a map first: prefdb import osm FILE")
     flat = (points * [np.cos(np.radians(points[0, 1])), 1] * METRES_PER_DEGREE).astype(np.float32)
     origin, candidates = rng.integers(len(points), size=count), rng.integers(len(points), size=(count, 8))
     apart = np.linalg.norm(flat[candidates] - flat[origin, None], axis=2)
-    nearest = np.abs(np.log(apart.clip(1) / rng.lognormal(np.log(TYPICAL_TRIP_M), 0.4, (count, 1)))).argmin(axis=1)
+    nearest = np.abs(np.log(apart.clip(1) / rng.lognormal(np.log(TYPICAL_TRIP_M), 0.4, (count, 1)))).argmin(
+        axis=1
+    )
     return np.hstack([points[origin], points[candidates[np.arange(count), nearest]]])
 
 
 def payloads(
-    fleet: Fleet, ends: Array, trips: Array, preferences: list[dict[str, float]], noise: float, rng: np.random.Generator
+    fleet: Fleet,
+    ends: Array,
+    trips: Array,
+    preferences: list[dict[str, float]],
+    noise: float,
+    rng: np.random.Generator,
 ) -> Iterator[tuple[Array, bytes]]:
     """Batches of trips, each with the argument of `_simulate_routes`."""
     for number, weights in enumerate(preferences):
         own = trips[fleet.preference[trips] == number]
-        for part in np.array_split(own, max(1 + len(own) // BATCH, min(NOISY_BATCHES, len(own) // 5) * (noise > 0))):
+        for part in np.array_split(
+            own, max(1 + len(own) // BATCH, min(NOISY_BATCHES, len(own) // 5) * (noise > 0))
+        ):
             if len(part):
                 interval = (fleet.local[part] % 86400 * INTERVALS // 86400).astype(np.int64)
                 known = {"features": list(weights), "weights": list(weights.values())}
-                yield part, encode(**known, ends=ends[part], interval=interval, noise=noise, seed=rng.integers(2**62))
+                yield (
+                    part,
+                    encode(
+                        **known, ends=ends[part], interval=interval, noise=noise, seed=rng.integers(2**62)
+                    ),
+                )
 
 
 def simulate(
@@ -94,7 +113,9 @@ def simulate(
     """Replace any earlier simulated trips. With `drivers=0` trips have no driver, as in section 5.5."""
     rng = np.random.default_rng(seed)
     known = random_preferences(preferences, rng) if isinstance(preferences, int) else preferences
-    drivers = min(max(trips // TRIPS_PER_DRIVER, len(known)), MAX_DRIVERS, trips) if drivers is None else drivers
+    drivers = (
+        min(max(trips // TRIPS_PER_DRIVER, len(known)), MAX_DRIVERS, trips) if drivers is None else drivers
+    )
     fleet = random_fleet(trips, len(known), drivers or trips, by_context, rng)
     with db.writer() as conn, Workers(db) as workers:
         ends = random_ends(conn, trips, rng)
@@ -106,19 +127,29 @@ def simulate(
                 "INSERT INTO simulated_preference VALUES (%s, %s, %s)",
                 [(number, *weight) for number, weights in enumerate(known) for weight in weights.items()],
             )
-        ids = np.array(value(conn, "SELECT array_agg(nextval(pg_get_serial_sequence('trip', 'id'))) FROM generate_series(1, %s)", trips))
+        ids = np.array(
+            value(
+                conn,
+                "SELECT array_agg(nextval(pg_get_serial_sequence('trip', 'id'))) FROM generate_series(1, %s)",
+                trips,
+            )
+        )
         zone = value(conn, "SELECT timezone FROM map")
 
         def drive(worker: Connection, batch: tuple[Array, bytes]) -> list[int]:
             part, payload = batch
             names = [f"simulated-{driver + 1}" if drivers else None for driver in fleet.driver[part].tolist()]
             given = (ids[part].tolist(), names, fleet.local[part].tolist(), fleet.rain[part].tolist())
-            return value(worker, _STORE, *given, payload, FIRST_DAY, zone, int(fleet.preference[part[0]])) or []
+            return (
+                value(worker, _STORE, *given, payload, FIRST_DAY, zone, int(fleet.preference[part[0]])) or []
+            )
 
         missing = np.arange(trips)
         for _ in range(20):  # ends on different islands, or on one arc, are drawn again
             batches = list(payloads(fleet, ends, missing, known, noise, rng))
-            done = progress.track(workers.map(drive, batches), None if len(missing) < trips else "Driving", len(batches))
+            done = progress.track(
+                workers.map(drive, batches), None if len(missing) < trips else "Driving", len(batches)
+            )
             missing = missing[~np.isin(ids[missing], [trip for stored in done for trip in stored])]
             if not len(missing):
                 break

@@ -17,7 +17,12 @@ from prefdb.learning.trips import Array
 
 OPTIMIZERS, CLUSTERS = ("adam", "gd"), (1, 2, 4, 8, 12, 16)
 RATES = ((1e-2, 1.0), (1e-3, 1.0), (1e-4, 1.0), (1.0, 0.95))  # each with its decay
-LOSSES, NEURONS, DROPOUTS, CLASSIFIER_RATES = ("plain", "squared"), (32, 64, 128, 256), (0.0, 0.25, 0.5), (1e-2, 1e-3, 1e-4)
+LOSSES, NEURONS, DROPOUTS, CLASSIFIER_RATES = (
+    ("plain", "squared"),
+    (32, 64, 128, 256),
+    (0.0, 0.25, 0.5),
+    (1e-2, 1e-3, 1e-4),
+)
 Row = dict[str, Any]
 
 
@@ -27,7 +32,9 @@ def tune(
 ) -> dict[str, Any]:  # fmt: skip
     """The trips that `evaluate` tests on are left alone. Of the others, the latest fifth validate."""
     interval = -(-iterations // 10)
-    base = replace(PAPER, seed=seed, iterations=iterations, pathfinding_interval=interval, clustering_interval=interval)
+    base = replace(
+        PAPER, seed=seed, iterations=iterations, pathfinding_interval=interval, clustering_interval=interval
+    )
     with training.begin(db, simulated) as run:
         trips = evaluation.split(run.trips)[0][-max_trips:]
         with run.draft(trips, base) as (_, finder):
@@ -47,10 +54,16 @@ def tune(
                         [f"tune_{kind}", Jsonb(settings), Jsonb(scores)],
                     )
     best_classifier = min(chosen[1:], key=lambda row: row["loss"])
-    return results | {"validation_trips": len(later), "best_clustering": best, "best_classifier": best_classifier}
+    return results | {
+        "validation_trips": len(later),
+        "best_clustering": best,
+        "best_classifier": best_classifier,
+    }
 
 
-def _clusterings(fitter: Fitter, earlier: Array, later: Array, counts: Sequence[int]) -> Iterator[tuple[Row, Array]]:
+def _clusterings(
+    fitter: Fitter, earlier: Array, later: Array, counts: Sequence[int]
+) -> Iterator[tuple[Row, Array]]:
     """As in the paper, a validation trip is scored under the cluster that suits it best."""
     finder, plain = fitter.finder, fitter.plain.of_moves(fitter.finder)
     grid = list(product(OPTIMIZERS, RATES, counts))
@@ -65,18 +78,34 @@ def _clusterings(fitter: Fitter, earlier: Array, later: Array, counts: Sequence[
 def _classifiers(fitter: Fitter, earlier: Array, later: Array, weights: Array) -> Iterator[Row]:
     finder, rng = fitter.finder, fitter.rng
     regret, distance = finder.compare_each(fitter.all, weights, fitter.plain.of_moves(finder), rng)
-    yield {"classifier_loss": "random choice", "loss": float(regret[later].mean()), "jaccard_distance": float(distance[later].mean())}
+    yield {
+        "classifier_loss": "random choice",
+        "loss": float(regret[later].mean()),
+        "jaccard_distance": float(distance[later].mean()),
+    }
     context, driver = finder.graph["context"], finder.trips.driver
     losses = np.pad(regret[earlier], [(0, 0), (1, 0)])  # the fleet's column, which the paper never chooses
     grid = list(product(LOSSES, NEURONS, DROPOUTS, CLASSIFIER_RATES))
     for loss, hidden, dropout, rate in progress.track(grid, "Searching the grid of Table 7"):
         row: Row = {"classifier_loss": loss, "hidden": hidden, "dropout": dropout, "classifier_rate": rate}
         settings: Settings = replace(fitter.settings, **row)
-        inputs = (context[earlier], driver[earlier], len(finder.trips.drivers), losses ** (1 + (loss == "squared")))
-        network = classifier.fit(*inputs, fitter.importance[earlier], settings, np.random.default_rng(settings.seed))
-        yield row | _scores(regret[later], distance[later], network.logits(context[later], driver[later]).argmax(axis=1) - 1)
+        inputs = (
+            context[earlier],
+            driver[earlier],
+            len(finder.trips.drivers),
+            losses ** (1 + (loss == "squared")),
+        )
+        network = classifier.fit(
+            *inputs, fitter.importance[earlier], settings, np.random.default_rng(settings.seed)
+        )
+        yield row | _scores(
+            regret[later], distance[later], network.logits(context[later], driver[later]).argmax(axis=1) - 1
+        )
 
 
 def _scores(regret: Array, distance: Array, cluster: Array) -> Row:
     trips = np.arange(len(cluster))
-    return {"loss": float(regret[trips, cluster].mean()), "jaccard_distance": float(distance[trips, cluster].mean())}
+    return {
+        "loss": float(regret[trips, cluster].mean()),
+        "jaccard_distance": float(distance[trips, cluster].mean()),
+    }

@@ -12,7 +12,7 @@ from prefdb_pl.cch import Array
 from prefdb_pl.kernels.training import Runs, overlap
 from prefdb_pl.network import Network
 from prefdb_pl.packing import Arrays
-from prefdb_pl.preferences import Preference
+from prefdb_pl.preferences import Factors, Preference
 from prefdb_pl.training import predictions, trips
 from prefdb_pl.training.session import Session
 
@@ -29,7 +29,7 @@ def private_trips(session: Session, asked: Arrays) -> Arrays:
     size, owners, moves = len(session.net.move_arc), [], []
     for rows, _, driven, found in session.paths(asked):
         keys = [np.unique(owner * size + move) for move, owner in map(trips.flatten, (driven, found))]
-        owner, move = np.divmod(np.setdiff1d(*keys, assume_unique=True), size)
+        owner, move = np.divmod(np.setdiff1d(keys[0], keys[1], assume_unique=True), size)
         owners.append(rows[owner])
         moves.append(move)
     owner, move = np.concatenate(owners), np.concatenate(moves)
@@ -55,16 +55,21 @@ def dislikes(model_id: int, ids: list[int]) -> Iterator[tuple[int, int, float]]:
 
 def _learn(net: Network, chosen: list[Preference], driven: Runs, intervals: Array) -> dict[int, float]:
     """Make dearer the arcs that keep being predicted and passed over, and keep the round that did best."""
-    taken = [np.unique(net.move_arc[driven.move[start:end]]) for start, end in zip(driven.start, driven.end, strict=True)]
+    taken = [
+        np.unique(net.move_arc[driven.move[start:end]])
+        for start, end in zip(driven.start, driven.end, strict=True)
+    ]
     all_taken = np.sort(np.concatenate(taken))
     found, stale = [np.empty(0, np.uint32)] * len(chosen), range(len(chosen))
     penalty: dict[int, float] = {}
     tried = []
     for _ in range(ROUNDS):
-        factors = [(np.array(list(penalty), int), np.array(list(penalty.values())))]
+        factors: Factors = [(np.array(list(penalty), int), np.array(list(penalty.values())))]
         for trip in stale:
             one = trips.some(driven, np.array([trip]))
-            [found[trip]] = predictions.from_first_to_last_arc(chosen[trip], factors, one, intervals[trip : trip + 1])
+            [found[trip]] = predictions.from_first_to_last_arc(
+                chosen[trip], factors, one, intervals[trip : trip + 1]
+            )
         sizes = overlap(net.move_turn, driven, predictions.as_runs(found))
         similarity = (sizes[:, 2] / (sizes[:, 0] + sizes[:, 1] - sizes[:, 2])).sum()
         tried.append((similarity - (MIN_GAIN if penalty else 0), dict(penalty)))

@@ -9,8 +9,7 @@ from prefdb_pl.kernels.routing import Places
 from prefdb_pl.kernels.training import Runs, overlap
 from prefdb_pl.network import Network
 from prefdb_pl.packing import Arrays
-from prefdb_pl.planning import Factors
-from prefdb_pl.preferences import BAND, Preference, costs_of
+from prefdb_pl.preferences import BAND, Factors, Preference, costs_of
 from prefdb_pl.requests import Requests
 from prefdb_pl.training import trips
 
@@ -21,10 +20,14 @@ def ask(model_id: int, ids: list[int], preference: str | None) -> Requests:
     local, weather, ends, names = trips.conditions(ids)
     drivers, fixed = current.drivers(names), requests.choice_of(current, preference)
     choice = current.choose(local, weather, ends, drivers) if fixed is None else np.full(len(ids), fixed)
-    return Requests(current, ends, drivers, requests.interval_of(local), choice, (), fixed is None, [None] * len(ids), {})
+    return Requests(
+        current, ends, drivers, requests.interval_of(local), choice, (), fixed is None, [None] * len(ids), {}
+    )
 
 
-def from_first_to_last_arc(preference: Preference, factors: Factors, driven: Runs, intervals: Array) -> list[Array]:
+def from_first_to_last_arc(
+    preference: Preference, factors: Factors, driven: Runs, intervals: Array
+) -> list[Array]:
     """The moves of the cheapest route for each driven one."""
     net, costs = preference.model.net, costs_of(preference)
     found = []
@@ -36,7 +39,9 @@ def from_first_to_last_arc(preference: Preference, factors: Factors, driven: Run
         ends = Places(states, np.zeros(len(states)), np.zeros(len(states)))
         router = costs.router(interval // BAND * costs.timed)
         with planning.penalised(router, factors):
-            found.append(find_leg(router, Places(np.array([start]), np.zeros(1), np.zeros(1)), ends, interval)[4][:-1])
+            found.append(
+                find_leg(router, Places(np.array([start]), np.zeros(1), np.zeros(1)), ends, interval)[4][:-1]
+            )
     return found
 
 
