@@ -56,12 +56,11 @@ class Pathfinder:
             worker.execute("SELECT _training_begin(%s, %b::int8[])", [model, ids])
 
         try:
-            [self.graph] = workers.map(
-                lambda worker, _: (begin(worker), fetch(worker, "_training_describe()"))[1], [0]
-            )
+            list(workers.map(lambda worker, _: begin(worker), [None]))  # one loads them for all
             workers.each(begin)
         finally:
             conn.execute("SELECT _drop_cache('training')")
+        [self.graph] = workers.map(lambda worker, _: fetch(worker, "_training_describe()"), [None])
         self.features: list[str] = self.graph["features"].tolist()
         means = {row["name"]: row["mean"] for row in rows(conn, "SELECT name, mean FROM feature")}
         self.mean = np.array([means[name] for name in self.features])
