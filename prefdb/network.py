@@ -36,8 +36,6 @@ def on_any_map(db: Database | None, options: ReadOptions) -> ReadOptions:
     with db.connect() as conn:
         if value(conn, "SELECT NOT (is_demo AND source = %s) FROM map", GENERATED_TOWN):
             return on_map(conn, options)
-        if not value(conn, "SELECT to_regclass('terrain_area')"):
-            return options
         zones = value(conn, "SELECT array_agg(DISTINCT timezone) FROM terrain_area") or []
     return replace(options, timezone=zones[0]) if len(zones) == 1 else options
 

@@ -113,13 +113,7 @@ def upgrade() -> None:
         sa.Column("driver", sa.Text(), nullable=True, comment="Who drove it."),
         sa.Column("fixes", sa.Integer(), nullable=False, comment="How many fixes it has."),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=True, comment="Its first known time."),
-        sa.Column(
-            "pending",
-            sa.Boolean(),
-            server_default=sa.text("true"),
-            nullable=False,
-            comment="Whether it awaits matching.",
-        ),
+        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True, comment="Its last known time."),
         sa.Column(
             "is_demo",
             sa.Boolean(),
@@ -141,10 +135,10 @@ def upgrade() -> None:
             comment="For a route imported as already matched, its edges' external ids.",
         ),
         sa.Column(
-            "geom",
-            Geometry(geometry_type="LINESTRINGM", srid=4326, dimension=3, spatial_index=False),
+            "twkb",
+            sa.LargeBinary(),
             nullable=True,
-            comment="Its fixes. M is Unix seconds, NaN if unknown. A lone fix stands twice.",
+            comment="Its fixes as TWKB, to a centimetre and a millisecond. Read them as track.geom or from fix.",
         ),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("key"),
@@ -152,9 +146,6 @@ def upgrade() -> None:
         comment="Raw fixes as they were imported. Matching cuts each track into trips.",
     )
     op.create_index("track_driver", "track", ["driver"], unique=False, schema="prefdb")
-    op.create_index(
-        "track_pending", "track", ["id"], unique=False, schema="prefdb", postgresql_where=sa.text("pending")
-    )
     op.create_table(
         "weather",
         sa.Column("time", sa.DateTime(timezone=True), nullable=False, comment="The start of the period."),
@@ -167,6 +158,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("time", "until"),
         schema="prefdb",
         comment="The weather by hour or day. Where periods overlap, the shortest counts.",
+    )
+    op.create_table(
+        "pending_track",
+        sa.Column("track_id", sa.BigInteger(), nullable=False, comment="The track."),
+        sa.ForeignKeyConstraint(["track_id"], ["prefdb.track.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("track_id"),
+        schema="prefdb",
+        comment="The tracks that await matching. The next import matches them.",
     )
     op.create_table(
         "trip",
@@ -240,7 +239,15 @@ def upgrade() -> None:
         comment="One journey without a long stop. Only those with the status matched are learned from.",
     )
     op.create_index("trip_driver", "trip", ["driver"], unique=False, schema="prefdb")
-    op.create_index("trip_part", "trip", ["track_id", "part"], unique=True, schema="prefdb")
+    op.create_index(
+        "trip_start",
+        "trip",
+        ["track_id", "started_at"],
+        unique=True,
+        schema="prefdb",
+        postgresql_nulls_not_distinct=True,
+        postgresql_where=sa.text("track_id IS NOT NULL"),
+    )
     op.create_table(
         "trip_route",
         sa.Column("trip_id", sa.BigInteger(), nullable=False, comment="The trip."),

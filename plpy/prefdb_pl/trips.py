@@ -2,6 +2,7 @@
 
 import functools
 import math
+import struct
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,70 +11,108 @@ import numpy as np
 from prefdb_pl import db, network
 from prefdb_pl.cch import Array, record
 from prefdb_pl.kernels import splitting
-from prefdb_pl.kernels.matching import BEAMS, Effort, Trellis, match
+from prefdb_pl.kernels.matching import BEAMS, Effort, follow
 from prefdb_pl.kernels.passage import follow_edges, near_roads, passage
+from prefdb_pl.kernels.trellis import Trellis, new_trellis
 from prefdb_pl.network import Network
 
 MIN_LENGTH_M = 500.0
 MIN_DURATION_S = 180.0
 MIN_SHARE = 0.9
-MAX_LABELS = 1 << 23
+MAX_GIVEN_FIXES = 200_000
+_LINESTRING_M = 2002
 Trip = dict[str, Any]
+Match = tuple[Array, Array, Array, Array]
 _FIXES = ("first_fix", "last_fix", "started_at", "duration_s", "origin", "destination", "length_m")
-_BLANK = dict.fromkeys((*_FIXES, "matched_share", "geom", "arcs", "start_m", "end_m", "seconds")) | {
-    "part": 1
-}
+_BLANK = dict.fromkeys((*_FIXES, "matched_share", "geom", "arcs", "start_m", "end_m")) | {"part": 1}
 
 
 def of_tracks(ids: list[int]) -> Iterator[Trip]:
     net = network.current()
-    tracks = db.query(
-        "SELECT id, edges, date_part('epoch', started_at) AS started_at, ST_AsBinary(geom, 'NDR') AS wkb"
-        " FROM prefdb.track WHERE id = ANY($1::int8[]) ORDER BY id",
-        ids,
-    )
-    for track in tracks:
-        if track["edges"]:
-            trips = [_from_edges(net, track["edges"]) | {"started_at": track["started_at"]}]
-        else:
-            trips = list(of_fixes(net, track["wkb"]))
-        yield from (trip | {"track_id": track["id"]} for trip in trips)
+    for track_id in ids:
+        [track] = db.query(
+            "SELECT edges, ST_AsBinary(prefdb.geom(track), 'NDR') AS wkb FROM prefdb.track WHERE id = $1::int8",
+            track_id,
+        )
+        found = [_from_edges(net, track["edges"])] if track["edges"] else _cut(net, _fixes(track["wkb"]))
+        for trip in found:
+            # PL/Python passes numbers as text, and short ones are far quicker to print.
+            seconds = np.round(trip.get("seconds", []), 3).tolist() or None
+            yield trip | {"track_id": track_id, "seconds": seconds}
 
 
-def of_fixes(net: Network, wkb: bytes | None) -> Iterator[Trip]:
-    """`wkb` is a little-endian LineString M."""
-    fixes = np.frombuffer(wkb, np.float64, offset=9).reshape(-1, 3) if wkb else np.empty((0, 3))
-    kept = splitting.plausible(fixes)
+def of_line(wkb: bytes | None) -> Iterator[Trip]:
+    return _cut(network.current(), _given_fixes(wkb))
+
+
+def line_to_store(wkb: bytes | None) -> bytes | None:
+    fixes = _given_fixes(wkb)
+    if not len(fixes):
+        return None
+    fixes = np.nan_to_num(fixes if len(fixes) > 1 else fixes.repeat(2, axis=0), nan=-1)
+    return struct.pack("<BII", 1, _LINESTRING_M, len(fixes)) + fixes.tobytes()
+
+
+def _fixes(wkb: bytes | None, earliest: float = 0) -> Array:
+    """Rows of longitude, latitude and time (NaN if unknown) from a little-endian LineString M."""
+    fixes = np.frombuffer(wkb, np.float64, offset=9).reshape(-1, 3).copy() if wkb else np.empty((0, 3))
+    fixes[fixes[:, 2] < earliest, 2] = np.nan
+    return fixes
+
+
+def _given_fixes(wkb: bytes | None) -> Array:
+    """Those of a caller's line. A small M is some other measure than Unix seconds."""
+    fixes = _fixes(wkb, 1e8)
+    if len(fixes) > MAX_GIVEN_FIXES:
+        db.fail(
+            f"the track has {len(fixes)} points; the limit is {MAX_GIVEN_FIXES}",
+            "Pass it in parts, or use: prefdb import trips --query",
+            db.LIMIT_EXCEEDED,
+        )
+    on_earth, ordered, latest = splitting.check(fixes)
+    if not on_earth:
+        db.fail(
+            "the track has a point that is no longitude and latitude", "Give it its SRID with ST_SetSRID."
+        )
+    if latest > 1e11:
+        db.fail(f"the track's M value {latest:.0f} is not in Unix seconds", "Use extract(epoch FROM time).")
+    if not ordered:
+        db.fail("the track's times go backwards", "Build it with ST_MakeLine(point ORDER BY time).")
+    return fixes
+
+
+def _cut(net: Network, fixes: Array) -> Iterator[Trip]:
+    kept, (lon, lat, time), spans = splitting.cut(fixes)
     if len(kept) < 2 or (len(kept) == 2 and fixes[0].tobytes() == fixes[-1].tobytes()):
         yield _BLANK | {"status": "too_few_fixes"}
         return
-    lon, lat, time = np.ascontiguousarray(fixes[kept].T)
-    for part, (first, last) in enumerate(splitting.split(lon, lat, time) or [(0, len(kept) - 1)], 1):
-        db.allow_cancel()
+    for part, (first, last) in enumerate(spans or [(0, len(kept) - 1)], 1):
         trip = _from_fixes(net, lon[first : last + 1], lat[first : last + 1], time[first : last + 1])
         yield trip | {"part": part, "first_fix": int(kept[first]) + 1, "last_fix": int(kept[last]) + 1}
 
 
 def _from_fixes(net: Network, lon: Array, lat: Array, time: Array) -> Trip:
-    start, duration = float(time[0]), float(time[-1] - time[0])
+    start, duration = float(np.fmin.reduce(time)), float(time[-1] - time[0])
     trip = _BLANK | {
         "started_at": start if math.isfinite(start) else None,
         "duration_s": duration if math.isfinite(duration) else None,
         "origin": [float(lon[0]), float(lat[0])],
         "destination": [float(lon[-1]), float(lat[-1])],
     }
+    fixes = splitting.spaced(lon, lat)
     for beam in BEAMS:
-        matched = match(net.roads, net.moves, *_matcher(net), lon, lat, beam)
+        matched = _longest_match(net, lon, lat, fixes, beam)
         arcs, start_m, end_m, length, share, seconds = passage(
             net.roads, net.arrays["duration"], *matched, lon, lat, time
         )
-        if share >= MIN_SHARE:
+        whole = share >= MIN_SHARE
+        on_map = whole or near_roads(net.roads, lon, lat) >= MIN_SHARE
+        if whole or not on_map:
             break
-    whole = share >= MIN_SHARE
     if length > 0:
-        trip |= _route(net, arcs, start_m, end_m) | {"seconds": seconds.tolist() if len(seconds) else None}
+        trip |= _route(net, arcs, start_m, end_m) | {"seconds": seconds}
     if not whole:
-        length = splitting.length(lon, lat)
+        length = splitting.length(lon, lat, fixes)
     if length < MIN_LENGTH_M:
         status = "too_short"
     elif duration < MIN_DURATION_S:
@@ -81,8 +120,25 @@ def _from_fixes(net: Network, lon: Array, lat: Array, time: Array) -> Trip:
     elif whole:
         status = "matched"
     else:
-        status = "off_map" if near_roads(net.roads, lon, lat) < MIN_SHARE else "unmatched"
+        status = "unmatched" if on_map else "off_map"
     return trip | {"status": status, "length_m": length, "matched_share": share}
+
+
+def _longest_match(net: Network, lon: Array, lat: Array, fixes: Array, beam: float) -> Match:
+    """Of the unbroken matches, the one that spans most fixes."""
+    longest, span = None, -1
+    while len(fixes) and fixes[-1] - fixes[0] > span:
+        done, saved = False, np.zeros(6)
+        while not done:
+            db.allow_cancel()
+            done, match = follow(net.roads, net.moves, *_matcher(net), lon, lat, fixes, beam, saved)
+        used = match[1]
+        if not len(used):
+            break
+        if used[-1] - used[0] > span:
+            longest, span = match, used[-1] - used[0]
+        fixes = fixes[fixes.searchsorted(used[-1], "right") :]
+    return longest or match
 
 
 def _from_edges(net: Network, edges: list[str]) -> Trip:
@@ -124,24 +180,4 @@ def _edge_arcs(net: Network) -> dict[str, tuple[int, int]]:
 
 @functools.lru_cache(maxsize=1)
 def _matcher(net: Network) -> tuple[Effort, Trellis]:
-    """Memory is only claimed as far as a trip uses it."""
-
-    def empty(dtype: Any, size: int = MAX_LABELS) -> Array:
-        return np.zeros(size, dtype)
-
-    return record(Effort, net.arrays), Trellis(
-        label_state=empty(np.uint32),
-        label_before=empty(np.int32),
-        label_token=empty(np.int32),
-        label_cost=empty(np.float64),
-        state_label=empty(np.int32, len(net.moves.state_arc)),
-        arc_place=empty(np.int32, len(net.arc_id)),
-        token_label=empty(np.int32),
-        token_offset=empty(np.float64),
-        token_cost=empty(np.float64),
-        token_fix=empty(np.int32),
-        token_before=empty(np.int32),
-        token_strays=empty(np.int32),
-        keys=empty(np.float64),
-        queue=empty(np.uint32),
-    )
+    return record(Effort, net.arrays), new_trellis(len(net.moves.state_arc), len(net.arc_id))

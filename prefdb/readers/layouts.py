@@ -29,6 +29,7 @@ class Layout:
     lat: Floats
     time: Floats
     edges: list[list[str]] | None = None
+    by_fix: bool = False
 
 
 def read_layout(table: Table) -> Layout:
@@ -47,18 +48,17 @@ def read_layout(table: Table) -> Layout:
     return _row_per_fix(table, x, y)
 
 
-def _layout(table: Table, rows: Any, track: Any, lon: Floats, lat: Floats, time: Floats) -> Layout:
-    """The layout of fixes that are already in order, given the table row and the track of each."""
-    first = np.flatnonzero(np.diff(track, prepend=-1))
+def _layout(table: Table, rows: Any, first: Any, lon: Floats, lat: Floats, time: Floats) -> Layout:
+    """The layout of fixes that are already in order, given the table row and the first fix of each track."""
     labels = []
     for role in ("trip_id" if "trip_id" in table else "id", "driver"):
-        text = table.text(role).iloc[rows[first]]
+        text = table.text(role).iloc[rows]
         if text.dropna().str.fullmatch(r"\d+\.0").all():  # whole numbers that passed through a float column
             text = text.str.removesuffix(".0")
         labels.append(text.str.normalize("NFC").to_numpy(object, na_value=None).tolist())
     # A time before 1970 comes from a clock that was never set.
     return Layout(
-        labels[0], labels[1], [*first.tolist(), len(rows)], lon, lat, np.where(time < 0, np.nan, time)
+        labels[0], labels[1], [*first.tolist(), len(time)], lon, lat, np.where(time < 0, np.nan, time)
     )
 
 
@@ -78,7 +78,9 @@ def _row_per_fix(table: Table, x: Floats, y: Floats) -> Layout:
             time[fixes[1:]] = np.nan  # the trip's start or date, repeated on every row
         elif (np.diff(clock[clock >= 0]) < 0).any():
             fixes[:] = fixes[_time_order(clock)]
-    layout = _layout(table, rows, track[rows], lon[rows], lat[rows], time[rows])
+    first = np.flatnonzero(np.diff(track[rows], prepend=-1))
+    layout = _layout(table, rows[first], first, lon[rows], lat[rows], time[rows])
+    layout.by_fix = True
     if not any(role in table for role in ("track", "trip_id", "driver", "id")):
         _check_one_vehicle(table, layout)
     return layout
@@ -126,7 +128,9 @@ def _line_per_trip(table: Table, xym: Floats, rows: Any) -> Layout:
     table.note("a row per trip")
     lon, lat = to_lonlat(table, xym[:, 0], xym[:, 1])
     count = np.bincount(rows, minlength=len(table.frame))
-    table.skip(np.bincount(rows[np.isfinite(lon)], minlength=len(count)) == 0, "no fixes")
+    # An empty line is a trip on which the device had no position. A row with no line at all is no trip.
+    empty = (count == 0) & table.frame["geom"].notna().to_numpy() & bool(len(rows))
+    table.skip((np.bincount(rows[np.isfinite(lon)], minlength=len(count)) == 0) & ~empty, "no fixes")
     step = np.arange(len(rows)) - (np.cumsum(count) - count)[rows]
     start = read_times(table, track=np.arange(len(count)))
     interval = table.options.fix_interval or (POLYLINE_INTERVAL_S if is_point_list(table) else np.nan)
@@ -144,7 +148,8 @@ def _line_per_trip(table: Table, xym: Floats, rows: Any) -> Layout:
     if np.isfinite(own).any():
         for fixes in np.split(keep, np.flatnonzero(np.diff(rows[keep])) + 1):
             fixes[:] = fixes[_time_order(time[fixes])]
-    return _layout(table, rows[keep], rows[keep], lon[keep], lat[keep], time[keep])
+    trips = np.flatnonzero(table.kept)
+    return _layout(table, trips, np.searchsorted(rows[keep], trips), lon[keep], lat[keep], time[keep])
 
 
 def _durations(table: Table, start: Floats) -> Floats:
@@ -196,6 +201,6 @@ def _edges_per_trip(table: Table) -> Layout:
     table.skip(np.array([not route for route in edges]), "no edges")
     start = read_times(table, track=np.arange(len(edges)))
     rows = np.flatnonzero(table.kept)
-    layout = _layout(table, rows, rows, np.empty(0), np.empty(0), start[rows])
+    layout = _layout(table, rows, np.arange(len(rows)), np.empty(0), np.empty(0), start[rows])
     layout.edges = [edges[row] for row in rows]
     return layout

@@ -35,6 +35,7 @@ class Track:
     time: Floats  # Unix seconds in order, NaN where unknown
     edges: list[str] | None = None  # of a route already matched: no fixes, and `time` is the start if known
     key: bytes = b""  # 16 bytes, equal when the same trip is read again
+    by_fix: bool = False  # from a row per fix, so another export may hold more of it
 
 
 def read_tracks(paths: Sequence[Path], options: ReadOptions, reading: Reading) -> Iterator[Track]:
@@ -93,7 +94,16 @@ def _tracks(table: Table) -> list[Track]:
                 Track(layout.ids[i], driver, np.empty(0), np.empty(0), time[time >= 0], layout.edges[i])
             )
         else:
-            tracks.append(Track(layout.ids[i], driver, layout.lon[start:end], layout.lat[start:end], time))
+            tracks.append(
+                Track(
+                    layout.ids[i],
+                    driver,
+                    layout.lon[start:end],
+                    layout.lat[start:end],
+                    time,
+                    by_fix=layout.by_fix,
+                )
+            )
     _set_keys(tracks)
     return tracks
 

@@ -25,7 +25,6 @@ from prefdb.tables.base import Base, geometry
 class Track(Base):
     __tablename__ = "track"
     __table_args__ = (
-        Index("track_pending", "id", postgresql_where=text("pending")),
         Index("track_driver", "driver"),
         {"comment": "Raw fixes as they were imported. Matching cuts each track into trips."},
     )
@@ -36,22 +35,37 @@ class Track(Base):
     driver: Mapped[str | None] = mapped_column(comment="Who drove it.")
     fixes: Mapped[int] = mapped_column(comment="How many fixes it has.")
     started_at: Mapped[datetime | None] = mapped_column(comment="Its first known time.")
-    pending: Mapped[bool] = mapped_column(server_default=text("true"), comment="Whether it awaits matching.")
+    ended_at: Mapped[datetime | None] = mapped_column(comment="Its last known time.")
     is_demo: Mapped[bool] = mapped_column(server_default=text("false"), comment="Whether it is the demo's.")
     imported_at: Mapped[datetime] = mapped_column(server_default=func.now(), comment="When it was stored.")
     edges: Mapped[list[str] | None] = mapped_column(
         ARRAY(Text), comment="For a route imported as already matched, its edges' external ids."
     )
-    geom: Mapped[WKBElement | None] = mapped_column(
-        geometry("LINESTRINGM"),
-        comment="Its fixes. M is Unix seconds, NaN if unknown. A lone fix stands twice.",
+    twkb: Mapped[bytes | None] = mapped_column(
+        comment="Its fixes as TWKB, to a centimetre and a millisecond. Read them as track.geom or from fix."
+    )
+
+
+class PendingTrack(Base):
+    __tablename__ = "pending_track"
+    __table_args__ = ({"comment": "The tracks that await matching. The next import matches them."},)
+
+    track_id: Mapped[int] = mapped_column(
+        BigInteger, ForeignKey(Track.id, ondelete="CASCADE"), primary_key=True, comment="The track."
     )
 
 
 class Trip(Base):
     __tablename__ = "trip"
     __table_args__ = (
-        Index("trip_part", "track_id", "part", unique=True),
+        Index(
+            "trip_start",
+            "track_id",
+            "started_at",
+            unique=True,
+            postgresql_nulls_not_distinct=True,
+            postgresql_where=text("track_id IS NOT NULL"),
+        ),
         Index("trip_driver", "driver"),
         {"comment": "One journey without a long stop. Only those with the status matched are learned from."},
     )

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from prefdb import network, progress
-from prefdb.database import Connection, Database
+from prefdb.database import Connection, Database, value
 from prefdb.readers.options import Reading, ReadOptions
 from prefdb.readers.tracks import Track, read_query, read_tracks
 from prefdb.trips.matching import match_pending
+from prefdb.trips.overlaps import merge_overlaps
 from prefdb.trips.store import store_skipped_rows, store_tracks
 
 
@@ -21,15 +22,15 @@ def import_trips(
             if not is_demo:
                 network.leave_demo(conn)
             options = network.on_map(conn, options)
-            stored = store_tracks(conn, _read(db, paths, query, options, reading), is_demo)
+            last_trip = value(conn, "SELECT coalesce(max(id), 0) FROM trip")
+            points = store_tracks(conn, _read(db, paths, query, options, reading), is_demo)
+            merge_overlaps(conn)
             store_skipped_rows(conn, reading)
         match_pending(db, conn)
-        statuses = _statuses(conn, stored.new)
-    if known := stored.tracks - len(stored.new):
-        statuses["already_imported"] = known
+        statuses = _statuses(conn, last_trip)
     return {
         "trips": sum(statuses.values()),
-        "points": stored.points,
+        "points": points,
         "matched": statuses.pop("matched", 0),
         "skipped": statuses,
         "skipped_rows": reading.skipped_counts(),
@@ -63,8 +64,13 @@ def _read(
             yield from read_query(conn, query, options, reading)
 
 
-def _statuses(conn: Connection, tracks: list[int]) -> dict[str, int]:
+def _statuses(conn: Connection, last_trip: int) -> dict[str, int]:
+    """Of the trips in the tracks just read. One that was there before, or comes twice, is counted apart."""
     query = """
-        SELECT status, count(*) FROM trip JOIN unnest(%s::int8[]) track_id USING (track_id)
-        GROUP BY status ORDER BY count(*) DESC, status"""
-    return dict(conn.execute(query, [tracks]).fetchall())
+        SELECT CASE WHEN id <= %s OR copy > 1 THEN 'already_imported' ELSE status END, count(*)
+        FROM (SELECT trip.id, status, row_number() OVER (PARTITION BY trip.id) AS copy
+              FROM imported JOIN trip USING (track_id)
+              WHERE NOT merged OR trip.started_at <= ended_at
+                    AND trip.started_at + coalesce(duration_s, 0) * interval '1 s' >= imported.started_at) trips
+        GROUP BY 1 ORDER BY 2 DESC, 1"""
+    return dict(conn.execute(query, [last_trip]).fetchall())

@@ -12,7 +12,8 @@ def match_pending(db: Database, conn: Connection) -> int:
     batches = conn.execute(
         """
         SELECT array_agg(id ORDER BY id)
-        FROM (SELECT id, sum(fixes + 20) OVER (ORDER BY id) / %s AS batch FROM track WHERE pending) tracks
+        FROM (SELECT id, sum(fixes + 20) OVER (ORDER BY id) / %s AS batch
+              FROM track JOIN pending_track ON track_id = id) tracks
         GROUP BY batch ORDER BY batch""",
         [BATCH_FIXES],
     ).fetchall()

@@ -3,48 +3,55 @@
 import struct
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 import numpy as np
 
-from prefdb.database import Connection, value
+from prefdb.database import Connection
 from prefdb.readers.options import Reading
+from prefdb.readers.table import Floats
 from prefdb.readers.tracks import Track
 
-_LINESTRING_M_WITH_SRID = 0x60000002
+_LINESTRING_M = 2002
 
 
-class Stored(NamedTuple):
-    tracks: int
-    points: int
-    new: list[int]
+def store_tracks(conn: Connection, tracks: Iterable[Track], is_demo: bool = False) -> int:
+    """Inside the caller's transaction. A track that is already stored is passed over. Returns the fixes read.
 
-
-def store_tracks(conn: Connection, tracks: Iterable[Track], is_demo: bool = False) -> Stored:
-    """Inside the caller's transaction. A track that is already stored is passed over."""
+    The temporary table `imported` then has a row for each track read, with the track that holds it.
+    """
     conn.execute("""
-        CREATE TEMP TABLE incoming (place bigint, key bytea, external_id text, driver text, fixes integer,
-                                    started_at timestamptz, edges text[], geom bytea) ON COMMIT DROP""")
-    count = points = 0
+        CREATE TEMP TABLE incoming (
+            place bigint, key bytea, external_id text, driver text, by_fix boolean, fixes integer,
+            started_at timestamptz, ended_at timestamptz, edges text[], wkb bytea) ON COMMIT DROP;
+        ALTER TABLE incoming ALTER wkb SET STORAGE EXTERNAL""")
+    points = 0
     with conn.cursor().copy("COPY incoming FROM STDIN (FORMAT binary)") as copy:
-        copy.set_types(["int8", "bytea", "text", "text", "int4", "timestamptz", "text[]", "bytea"])
-        for count, track in enumerate(tracks, 1):
+        copy.set_types(
+            ["int8", "bytea", "text", "text", "bool", "int4", "timestamptz", "timestamptz", "text[]", "bytea"]
+        )
+        for place, track in enumerate(tracks):
             points += len(track.lon)
-            labels = (count, track.key, track.external_id, track.driver)
-            copy.write_row((*labels, len(track.lon), _start(track), track.edges, _ewkb(track)))
-    new = value(
-        conn,
+            labels = (place, track.key, track.external_id, track.driver, track.by_fix, len(track.lon))
+            fixes = np.column_stack([track.lon, track.lat, track.time[: len(track.lon)]])
+            copy.write_row((*labels, *period(track.time), track.edges, to_wkb(fixes)))
+    conn.execute(
         """
         WITH stored AS (
-            INSERT INTO track (key, external_id, driver, fixes, started_at, edges, geom, is_demo)
-            SELECT key, external_id, driver, fixes, started_at, edges, ST_GeomFromEWKB(geom), %s
-            FROM incoming ORDER BY place
+            INSERT INTO track (key, external_id, driver, fixes, started_at, ended_at, edges, twkb, is_demo)
+            SELECT key, external_id, driver, _count_fixes(twkb, fixes), started_at, ended_at, edges, twkb, %s
+            FROM incoming, LATERAL (SELECT _pack(ST_GeomFromWKB(wkb)) AS twkb OFFSET 0) packed
+            ORDER BY place
             ON CONFLICT (key) DO NOTHING
             RETURNING id)
-        SELECT array_agg(id) FROM stored""",
-        is_demo,
+        INSERT INTO pending_track TABLE stored""",
+        [is_demo],
     )
-    return Stored(count, points, new or [])
+    conn.execute("""
+        CREATE TEMP TABLE imported AS
+        SELECT id AS track_id, by_fix, false AS merged, incoming.started_at, incoming.ended_at
+        FROM incoming JOIN track USING (key);
+        ANALYZE imported""")
+    return points
 
 
 def store_skipped_rows(conn: Connection, reading: Reading) -> None:
@@ -55,14 +62,15 @@ def store_skipped_rows(conn: Connection, reading: Reading) -> None:
             copy.write_row(row)
 
 
-def _start(track: Track) -> datetime | None:
-    start = np.fmin.reduce(track.time, initial=np.nan)
-    return None if np.isnan(start) else datetime.fromtimestamp(start, UTC)
+def period(time: Floats) -> list[datetime | None]:
+    """The first and the last known time."""
+    ends = (np.fmin.reduce(time, initial=np.nan), np.fmax.reduce(time, initial=np.nan))
+    return [None if np.isnan(end) else datetime.fromtimestamp(round(end, 3), UTC) for end in ends]
 
 
-def _ewkb(track: Track) -> bytes | None:
-    if not len(track.lon):
+def to_wkb(fixes: Floats) -> bytes | None:
+    """Rows of longitude, latitude and time, as `track.geom` has them."""
+    if not len(fixes):
         return None
-    fixes = np.column_stack([track.lon, track.lat, track.time]).astype("<f8", copy=False)
-    fixes = fixes if len(fixes) > 1 else fixes.repeat(2, axis=0)
-    return struct.pack("<BIII", 1, _LINESTRING_M_WITH_SRID, 4326, len(fixes)) + fixes.tobytes()
+    fixes = np.where(np.isnan(fixes), -1, fixes).repeat(1 if len(fixes) > 1 else 2, axis=0)
+    return struct.pack("<BII", 1, _LINESTRING_M, len(fixes)) + fixes.astype("<f8", copy=False).tobytes()

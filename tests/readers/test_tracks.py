@@ -305,6 +305,6 @@ def test_real_device_files(data, name, points, timed):
 
 def test_real_trips(data):
     porto = read(data / "porto/trips.csv.gz", reading=(reading := Reading()))
-    assert (len(porto), reading.skipped_counts()) == (6232 - 29, {"no fixes": 29})
+    assert (len(porto), reading.skipped_counts()) == (6232, {})
     assert (porto[0].driver, porto[0].time[1]) == ("20000217", 1372672015)
     assert len({track.key for track in read(data / "shanghai/train_CV0_size10000.csv.gz")}) == 10_000

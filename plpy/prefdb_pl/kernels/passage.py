@@ -3,8 +3,9 @@
 import numpy as np
 
 from prefdb_pl.kernels.jit import F32, F64, I64, U32, Table, kernel, step
+from prefdb_pl.kernels.lines import locate
 from prefdb_pl.kernels.matching import RADIUS_M
-from prefdb_pl.kernels.roads import Moves, Roads, move_onto
+from prefdb_pl.kernels.roads import Moves, Roads, metres_between, metres_per_degree_east, move_onto
 from prefdb_pl.kernels.snapping import find_nearby, new_nearby
 
 STUB_M = 5.0  # less than this of a first or last arc is noise at a junction
@@ -38,23 +39,25 @@ def passage(
     for place in range(first, last):
         length += roads.length[arcs[place]]
     timed = np.isfinite(seconds.sum())
-    share = _explained(roads, arcs, fixes, steps, lon, lat) / len(lon)
+    share = _explained(roads, arcs, fixes, steps, offsets, lon, lat) / len(lon)
     return arcs[first : last + 1], start_m, end_m, length, share, seconds[first : last + 1 if timed else 0]
 
 
 @step
-def _explained(roads: Roads, arcs: U32, fixes: I64, steps: I64, lon: F64, lat: F64) -> int:
+def _explained(roads: Roads, arcs: U32, fixes: I64, steps: I64, offsets: F64, lon: F64, lat: F64) -> int:
     """How many fixes have, within the matcher's reach, the part of the route that was driven at their time."""
     found, count, used = new_nearby(), 0, 0
     for fix in range(len(lon)):
         if used + 1 < len(fixes) and fixes[used + 1] <= fix:
             used += 1
         near = fixes[used] == fix
-        for place in range(
-            0 if near else find_nearby(roads, lon[fix], lat[fix], RADIUS_M, RADIUS_M, False, found)
-        ):
-            for driven in range(steps[used], steps[min(used + 1, len(fixes) - 1)] + 1):
-                near |= arcs[driven] == found.arc[place]
+        if not near:
+            x, y = locate(roads, arcs[steps[used]], offsets[used])
+            near = metres_between(lon[fix], lat[fix], x, y, metres_per_degree_east(y)) < RADIUS_M
+        if not near:
+            driven = arcs[steps[used] : steps[min(used + 1, len(fixes) - 1)] + 1]
+            for place in range(find_nearby(roads, lon[fix], lat[fix], RADIUS_M, RADIUS_M, False, found)):
+                near |= found.arc[place] in driven
         count += near
     return count
 
