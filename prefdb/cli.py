@@ -5,7 +5,16 @@ import sys
 import click
 import psycopg
 
-from prefdb.commands import import_conditions, import_roads, import_trips, learn, models, server, terrain
+from prefdb.commands import (
+    demo,
+    import_conditions,
+    import_roads,
+    import_trips,
+    learn,
+    models,
+    server,
+    terrain,
+)
 from prefdb.commands.common import db_option, json_option
 from prefdb.errors import PrefdbError
 
@@ -25,7 +34,15 @@ def import_group() -> None:
 
 for command in (server.up, server.down, server.status, server.url, server.psql, server.init):
     cli.add_command(command)
-for command in (learn.train, learn.evaluate, learn.tune, learn.simulate, models.group, terrain.terrain):
+for command in (
+    demo.demo,
+    learn.train,
+    learn.evaluate,
+    learn.tune,
+    learn.simulate,
+    models.group,
+    terrain.terrain,
+):
     cli.add_command(command)
 import_group.add_command(import_roads.osm)
 import_group.add_command(import_trips.trips)

@@ -117,7 +117,8 @@ class _Run:
         return float(seen.distance.mean())
 
     def optimize(self, steps: int) -> None:
-        size, batch = len(self.trips), self.settings.batch_size
+        size = len(self.trips)
+        batch = min(self.settings.batch_size, 1 << max(size.bit_length(), 7))
         rows = np.sort(self.rng.choice(size, POOL, replace=False)) if batch and size > POOL else slice(None)
         tables = (
             self.driven[rows],

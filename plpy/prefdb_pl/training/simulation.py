@@ -21,7 +21,7 @@ def routes(payload: bytes) -> Iterator[tuple[Any, ...]]:
     weights = tuple(zip(asked["features"].tolist(), asked["weights"].tolist(), strict=True))
     factors: planning.Factors = []
     if asked["noise"]:
-        misjudged = np.random.default_rng(asked["seed"]).lognormal(0, asked["noise"], len(net.arc_id))
+        misjudged = np.random.default_rng(int(asked["seed"])).lognormal(0, asked["noise"], len(net.arc_id))
         factors.append((np.arange(len(net.arc_id)), misjudged.astype(np.float32)))
     intervals = asked["interval"] * untrained.arrays["timed"]
     for interval in np.unique(intervals).tolist():
