@@ -28,7 +28,11 @@ def install(db: Database) -> None:
     with db.writer() as conn:
         # Last, so that an interrupted installation is run again.
         stamp = "CREATE OR REPLACE FUNCTION _release() RETURNS text LANGUAGE sql STABLE RETURN {}"
-        conn.execute(sql.SQL(stamp).format(bundled.release_digest()))
+        with conn.transaction():
+            conn.execute(sql.SQL(stamp).format(bundled.release_digest()))
+            conn.execute(
+                "REVOKE ALL ON FUNCTION _release FROM PUBLIC; GRANT EXECUTE ON FUNCTION _release TO prefdb_router"
+            )
 
 
 def engine(conn: Connection) -> sqlalchemy.Engine:

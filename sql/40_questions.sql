@@ -43,20 +43,23 @@ BEGIN ATOMIC
 END;
 
 -- Defines a public function twice, for a driver given as text and as anything else, such as an integer.
--- In `body`, a PL/pgSQL block, `who` is the driver as text.
+-- In `body`, a PL/pgSQL block, `who` is the driver as text, or NULL if the caller may not see them.
 CREATE OR REPLACE PROCEDURE _define_for_drivers(name text, arguments text, result text, body text, comment text)
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $define$
 DECLARE
-    kind text;
     defined regprocedure;
 BEGIN
-    FOREACH kind IN ARRAY '{text, anyelement}'::text[] LOOP
-        EXECUTE format(
-            'CREATE OR REPLACE FUNCTION %I(driver %s, %s) RETURNS %s LANGUAGE plpgsql STABLE SECURITY DEFINER
-             COST 10000 SET search_path FROM CURRENT AS %L',
-            name, kind, arguments, result,
-            E'#variable_conflict use_column\nDECLARE who text := driver::text;\n' || body);
-    END LOOP;
+    EXECUTE format(
+        'CREATE OR REPLACE FUNCTION %I(driver text, %s) RETURNS %s LANGUAGE plpgsql STABLE SECURITY DEFINER
+         COST 10000 SET search_path FROM CURRENT AS %L',
+        name, arguments, result, E'#variable_conflict use_column\nDECLARE who text := _visible(driver);\n' || body);
+    -- A cast to text can be the caller's own code, so it runs as the caller.
+    EXECUTE (
+        SELECT format('CREATE OR REPLACE FUNCTION %1$I(driver anyelement, %2$s) RETURNS %3$s LANGUAGE sql STABLE
+                       COST 10000 AS $$ SELECT %4$s prefdb.%1$I($1::pg_catalog.text%5$s) $$',
+                      name, arguments, result, CASE WHEN proretset THEN '* FROM' END,
+                      (SELECT string_agg(', $' || place, '') FROM generate_series(2, pronargs) place))
+        FROM pg_proc WHERE proname = name AND pronamespace = 'prefdb'::regnamespace AND proargtypes[0] = 'text'::regtype);
     FOR defined IN SELECT oid FROM pg_proc WHERE proname = name AND pronamespace = 'prefdb'::regnamespace LOOP
         EXECUTE format('COMMENT ON FUNCTION %s IS %L', defined, comment);
     END LOOP;

@@ -29,7 +29,7 @@ DECLARE
 BEGIN
     -- In pieces, so that memory does not grow with the number of requests.
     FOR batch IN
-        SELECT array_agg(id) AS ids, array_agg(driver) AS drivers, array_agg(_point(origin)) AS origins,
+        SELECT array_agg(id) AS ids, array_agg(_visible(driver)) AS drivers, array_agg(_point(origin)) AS origins,
                array_agg(_point(destination)) AS destinations, array_agg(_moment(departure)) AS moments,
                array_agg(weather) AS weathers
         FROM (SELECT *, (ordinality - 1) / 20000 AS piece

@@ -5,6 +5,7 @@ import hashlib
 import os
 import shutil
 import subprocess
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from platformdirs import user_cache_path
 
 from prefdb import bundled, progress
 from prefdb.errors import PrefdbError
-from prefdb.server import account
+from prefdb.server import account, process
 
 CONDA_PACKAGES = (
     "postgresql 18.*",
@@ -27,6 +28,7 @@ CONDA_PACKAGES = (
 )
 # conda-forge has no build of these for the Python that pgRouting needs.
 PYPI_PACKAGES = ("pymetis>=2025.2",)
+UNUSED_S = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,16 @@ def _build_once(folder: Path, build: Callable[[], None]) -> None:
     if not mark.exists():
         shutil.rmtree(folder, ignore_errors=True)
         build()
-        mark.touch()
+    mark.touch()
+
+
+def remove_unused(folder: Path) -> None:
+    """Copies of the server code that no command has wanted for a day, and that no server runs."""
+    running = process.all_command_lines()
+    for mark in list(folder.glob("*/.complete")):
+        if mark.stat().st_mtime < time.time() - UNUSED_S and mark.parent.name not in running:
+            mark.unlink()
+            shutil.rmtree(mark.parent)
 
 
 def _download(runtime: Runtime) -> None:
@@ -104,6 +115,7 @@ def _download(runtime: Runtime) -> None:
 
 
 def _copy_code(runtime: Runtime) -> None:
+    remove_unused(runtime.code.parent)
     package = runtime.code / bundled.SERVER_CODE.name
     for source in bundled.SERVER_CODE.rglob("*.py"):
         copy = package / source.relative_to(bundled.SERVER_CODE)
