@@ -45,6 +45,7 @@ for command in (
 ):
     cli.add_command(command)
 import_group.add_command(import_roads.osm)
+import_group.add_command(import_roads.network)
 import_group.add_command(import_trips.trips)
 import_group.add_command(import_conditions.weather)
 import_group.add_command(import_conditions.speeds)

@@ -11,13 +11,17 @@ CHUNK = 100_000
 def fingerprints(roads: Roads) -> tuple[np.ndarray, np.ndarray]:
     """A distinct 64-bit hash for each vertex and for each arc."""
     vertex = _distinct(_hash_points(roads.vertex_points))
+    return vertex.view(np.int64), _distinct(line_hashes(roads, vertex)).view(np.int64)
+
+
+def line_hashes(roads: Roads, vertex_keys: np.ndarray) -> np.ndarray:
+    """Equal for arcs with the same ends and the same points in the same order."""
     lines = []
     for arcs in chunks(len(roads.segment)):
         points, counts = roads.lines(arcs)
         position = ranges(np.zeros_like(counts), counts).astype(np.uint64)
         lines.append(np.add.reduceat(_mix(_hash_points(points) + position), np.cumsum(counts) - counts))
-    arc = _distinct(_mix(_mix(np.concatenate(lines) + vertex[roads.source]) + vertex[roads.target]))
-    return vertex.view(np.int64), arc.view(np.int64)
+    return _mix(_mix(np.concatenate(lines) + vertex_keys[roads.source]) + vertex_keys[roads.target])
 
 
 def assign_ids(conn: Connection, table: str, fingerprint: np.ndarray) -> np.ndarray:

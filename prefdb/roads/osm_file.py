@@ -1,5 +1,6 @@
 """Stream an OpenStreetMap file, keeping what cars need."""
 
+import re
 from array import array
 from collections import Counter
 from collections.abc import Iterable
@@ -56,12 +57,13 @@ class OsmFile:
         except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
             raise PrefdbError(
                 f"Cannot read {self.path} as OpenStreetMap data: {error}. "
-                "It should be a complete .osm.pbf, .osm, .osm.gz or .osm.bz2 file."
+                "It must be complete, and its name must end in .pbf, .osm, .osm.gz or .osm.bz2."
             ) from error
         return self
 
     def _stream(self, entities: osmium.osm.osm_entity_bits, *handlers: Any) -> Iterable[Any]:
-        stream = osmium.FileProcessor(osmium.io.File(self.path.absolute(), self.path.name.lower()), entities)
+        file_format = re.split(r"[^a-z0-9.]", self.path.name.lower())[-1]
+        stream = osmium.FileProcessor(osmium.io.File(self.path.absolute(), file_format), entities)
         for handler in handlers:
             stream.with_filter(handler)
         return stream
