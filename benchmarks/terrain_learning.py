@@ -61,24 +61,32 @@ def simulated(db, folder, sources, costs, count, habits, seed):
     import_tracks(db, AREA, [tracks], ReadOptions(), weather)
     scores = training.evaluate(db, AREA, Selection(), seed, simulation.write_costs(folder, costs))
     start = time.perf_counter()
-    trained = training.train(db, AREA, Selection(), seed)
+    training.train(db, AREA, Selection(), seed)
     return {
         "held_out": scores["tracks"],
         "means": means(scores["methods"]),
         "training_s": time.perf_counter() - start,
-    }, trained
+    }
 
 
 def hood(db, folder, seed):
     """15,000 cost-optimal routes on Mt Hood."""
-    return simulated(db, folder, HOOD, random_costs(seed), 15_000, simulation.Habits(), seed)[0]
+    return simulated(db, folder, HOOD, random_costs(seed), 15_000, simulation.Habits(), seed)
 
 
 def noisy(db, folder, seed):
     """1,000 tracks with offsets, loops and wandering on generated terrain."""
     sources = Sources(*simulation.generate_terrain(folder, seed))
-    result, trained = simulated(db, folder, sources, simulation.TRUE_COSTS, 1000, simulation.HUMAN, seed)
-    return result | {"classes": trained["classes"]}
+    result = simulated(db, folder, sources, simulation.TRUE_COSTS, 1000, simulation.HUMAN, seed)
+    with db.connect() as conn:
+        area = find_area(conn, AREA)
+        function = functions.stored(conn, area)
+    costs = {}
+    for rain in (0, 6):
+        table = functions.class_costs(function | {"typical": [4.5, 10, rain]}, area)
+        level = {row["name"]: row["cost"] for row in table if row["cost"]}
+        costs[f"{rain} mm"] = {name: 1.7 * cost / level["evergreen forest"] for name, cost in level.items()}
+    return result | {"costs_with_forest_at_its_true_1.7": costs}
 
 
 def chained(segments):

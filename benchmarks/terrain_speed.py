@@ -104,6 +104,12 @@ def main():
         import_area(db, name, sources)
         with tempfile.TemporaryDirectory() as folder:
             show(measure(db, name, Path(folder)))
+            if (
+                not sources.elevation
+            ):  # water walls off a quarter of Rhode Island, which shortens every search
+                with db.connect() as conn:
+                    conn.execute("UPDATE terrain_class SET cost = 10 WHERE cost IS NULL")
+                show(measure(db, name, Path(folder)) | {"area": f"{name}, water passable"})
         with db.writer() as conn:
             drop_area(conn, name)
 

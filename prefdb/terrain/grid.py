@@ -44,7 +44,8 @@ class Grid:
 
     @classmethod
     def of(cls, raster: Any) -> "Grid":
-        return cls(raster.crs, raster.transform, raster.width, raster.height)
+        turn = -360 if raster.crs.is_geographic and raster.bounds.left >= 180 else 0  # some count east to 360
+        return cls(raster.crs, Affine.translation(turn, 0) @ raster.transform, raster.width, raster.height)
 
     @classmethod
     def stored(cls, area: Area) -> "Grid":
@@ -149,6 +150,7 @@ def open_raster(path: Path) -> Iterator[Any]:
 def _read(raster: Any, grid: Grid, resampling: Resampling) -> NDArray[np.float32]:
     """The first band on the grid, NaN where it has no data."""
     place = {"crs": grid.crs, "transform": grid.transform, "width": grid.width, "height": grid.height}
+    place["src_transform"] = Grid.of(raster).transform
     with WarpedVRT(
         raster, **place, resampling=resampling, dtype="float32", nodata=np.nan, tolerance=0.001
     ) as warped:

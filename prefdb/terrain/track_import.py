@@ -105,8 +105,9 @@ def _steps(fixes: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
 
 
 def _jumps(metres: NDArray[Any], seconds: NDArray[Any]) -> NDArray[np.bool_]:
-    """Fixes that all carry one time, such as a day's date, have no speed."""
-    return (seconds > 0) & (metres > _TOP_SPEED * np.maximum(seconds, 1))
+    """Fixes that carry one time have no speed, and a drawn track's made-up times may all be too fast."""
+    speeds = np.where(seconds > 0, metres / np.maximum(seconds, 1), 0)
+    return speeds > max(_TOP_SPEED, 5 * float(np.median(speeds)) if len(speeds) > 2 else np.inf)
 
 
 def _parts(track: Track, inside: NDArray[np.bool_]) -> Iterator[tuple[Any, ...]]:

@@ -82,6 +82,14 @@ def test_elevation_on_another_grid_and_in_feet(conn, draw, tmp_path):
     assert area.route(conn, (5, 20), (35, 20))["climb_m"] == pytest.approx(90, abs=0.5)
 
 
+def test_longitudes_that_run_to_360(conn, draw):
+    area = draw(np.full((9, 9), GRASS), np.zeros((9, 9)), ("EPSG:4326", Affine(0.001, 0, 200, 0, -0.001, 60)))
+    query = (
+        "SELECT status FROM terrain_route_summary(%s, ST_Point(-159.999, 59.999), ST_Point(-159.995, 59.995))"
+    )
+    assert value(conn, query, area.name) == "ok"
+
+
 def test_finer_elevation_cuts_each_cell_into_whole_ones(draw, tmp_path):
     fine = write_raster(tmp_path / "fine.tif", np.zeros((60, 60)), (UTM[0], UTM[1] @ Affine.scale(1 / 3)))
     assert draw(np.full((20, 20), GRASS), options=["--elevation", fine]).imported["width"] == 60

@@ -33,7 +33,7 @@ class Search(NamedTuple):
     """One end's working memory. It starts as zeros, so the pages of cells never reached cost nothing."""
 
     score: Out[U32]  # of each cell: see `score_of`
-    move: Out[U8]  # that reached each cell
+    move: Out[U8]  # that reached each cell: the ends share the array, and take four bits each
     entries: Out[U32]  # lists of (cell, score, next); the first BUCKETS entries are their heads
     tails: Out[U32]  # of each bucket, or 0
     counters: Out[I64]
@@ -199,11 +199,12 @@ def advance(
         if 3 * (BUCKETS + count[USED] + 16 * BATCH) > len(s.entries):
             return FULL
         if begun:
-            end, offers = take(s, g.width), 0
+            end, offers, shift = take(s, g.width), 0, 4 * s.backward
             for move in range(16):
                 first, offers = offers, relax(g, m, s, end, move, offers)
                 for at in range(first, offers, 2):
-                    s.move[s.offers[u64(at)]] = move
+                    reached = s.offers[u64(at)]
+                    s.move[reached] = s.move[reached] & 0xF0 >> shift | move << shift
         else:
             cell = goal if s.backward else origin
             s.offers[0], s.offers[1], s.score[cell], offers = cell, _INFINITY, _INFINITY, 2
@@ -225,4 +226,5 @@ def retrace(s: Search, width: int, cells: Out[I64]) -> int:
         count += 1
         if s.score[cell] == _INFINITY:
             return count
-        cell -= MOVES[s.move[cell], 1] * width + MOVES[s.move[cell], 0]
+        move = s.move[cell] >> 4 * s.backward & 15
+        cell -= MOVES[move, 1] * width + MOVES[move, 0]

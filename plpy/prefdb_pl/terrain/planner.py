@@ -34,10 +34,11 @@ class _Memory:
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.shape, self.covered, cells = shape, 0, shape[0] * shape[1]
+        move = untouched(cells, np.uint8)
         self.ends = [
             search.Search(
                 score=untouched(cells, np.uint32),
-                move=untouched(cells, np.uint8),
+                move=move,
                 entries=untouched(3 * (search.BUCKETS + 32 * search.BATCH), np.uint32),
                 tails=np.zeros(search.BUCKETS, np.uint32),
                 counters=np.zeros(search.MEETING + 1, np.int64),
