@@ -25,6 +25,7 @@ class Leg(NamedTuple):
     track: int
     line: Floats  # columns and rows
     conditions: Floats  # speed, temperature and precipitation; NaN where unknown
+    walker: str = ""  # the same for one person's tracks; a track with no driver is a person of its own
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ class Selection:
 def load_tracks(conn: Connection, area: Area, selection: Selection) -> list[Leg]:
     """In an order that their content fixes. Only their parts on the present grid, and in the region, count."""
     query = """
-        SELECT t.id, ST_AsBinary(_terrain_cells(t.geom, a.srid, a.transform)), t.speed_kmh,
+        SELECT t.id, coalesce('driver ' || t.driver, 'track ' || t.key::text),
+               ST_AsBinary(_terrain_cells(t.geom, a.srid, a.transform)), t.speed_kmh,
                coalesce(t.temperature_c, w.temperature_c), coalesce(t.precipitation_mm, w.precipitation_mm)
         FROM terrain_track t JOIN terrain_area a ON a.id = t.area_id
              LEFT JOIN _weather_at(started_at + (ended_at - started_at) / 2) w ON true
@@ -52,7 +54,7 @@ def load_tracks(conn: Connection, area: Area, selection: Selection) -> list[Leg]
           AND (%(region)s::text IS NULL OR ST_Intersects(t.geom, ST_GeomFromText(%(region)s, 4326)))
         ORDER BY t.key, t.part"""
     tracks = []
-    for track, wkb, *conditions in conn.execute(query, {"area": area.id, **vars(selection)}):
+    for track, walker, wkb, *conditions in conn.execute(query, {"area": area.id, **vars(selection)}):
         line = shapely.get_coordinates(shapely.from_wkb(wkb))
         inside = ((line >= 0) & (line < (area.width, area.height))).all(axis=1)
         longest = max(
@@ -60,7 +62,7 @@ def load_tracks(conn: Connection, area: Area, selection: Selection) -> list[Leg]
             key=lambda run: inside[run].sum(),
         )
         if inside[longest].sum() > 1:
-            tracks.append(Leg(track, line[longest], np.array(conditions, float)))
+            tracks.append(Leg(track, line[longest], np.array(conditions, float), walker))
     if not tracks:
         raise PrefdbError(
             f"{area.name!r} has no tracks{' within those limits' if selection.settings() else ''}. "

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.sparse import coo_array
 
 from prefdb import progress
 from prefdb.terrain import functions
@@ -70,7 +71,8 @@ class _Learner(tf.Module):
         knots = self.default["knots"]
         place = np.interp(pieces.slope, knots, np.arange(len(knots))).clip(max=len(knots) - 1.001)
         below, above = place.astype(int), place % 1
-        by_class = (np.arange(len(self.base))[:, None] == pieces.cover) * weight.astype(np.float32)
+        # Sparse, as a dense product wakes BLAS's threads, which then spin on the cores that the planner needs.
+        by_class = coo_array((weight, (pieces.cover, np.arange(len(weight)))), (len(self.base), len(weight)))
         amounts = {
             "classes": (by_class @ (terms[:, :, None] * terms[:, None]).reshape(-1, 25)).reshape(-1, 5, 5),
             "slope": np.bincount(

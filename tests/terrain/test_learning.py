@@ -77,6 +77,13 @@ def test_an_unmapped_trail_becomes_cheap_and_is_forgotten_once_closed(conn, draw
         area.run("train", "--until", "2019-01-01")
 
 
+def test_one_persons_way_among_several_is_no_trail(draw):
+    area = draw(np.full((30, 30), FOREST))
+    area.run("tracks", area.write_tracks([[(2.5, 15.5), (15.5, 5.5), (27.5, 15.5)]] * 6), "--driver", "anna")
+    area.run("tracks", area.write_tracks([[(2, 25), (27, 25)]], "2024-07-01"), "--driver", "ben")
+    assert area.run("train")["trail_cells"] == 0
+
+
 @pytest.mark.parametrize("regional", [False, True])
 def test_a_supplied_function_is_tuned_only_in_like_weather_and_in_the_region(conn, draw, tmp_path, regional):
     """Two like valleys, each with grass straight ahead and a way round through shrub, which walkers take."""
