@@ -113,3 +113,12 @@ def test_porto(db, conn, data):
     assert result["matched"] / (result["matched"] + failed) >= 0.93
     for (arcs,) in conn.execute("SELECT arcs FROM trip_route WHERE trip_id % 20 = 0").fetchall():
         assert not value(conn, BANNED, arcs)
+
+
+@pytest.mark.parametrize("every", [1, 15])
+def test_a_stretch_that_the_map_forbids_is_bridged_however_dense_the_fixes(db, conn, tmp_path, every):
+    ways = BLOCKS["ways"] | {"bc": "oneway=-1"}
+    import_osm(db, Drawn(**BLOCKS | {"ways": ways}).write(tmp_path / "map.osm"), "UTC")
+    [trip] = match(conn, drive("eabcdh", every=every, speed=8))
+    assert trip["via"].startswith("a") and trip["via"].endswith("d") and "bc" not in trip["via"]
+    assert trip["status"] == "unmatched"

@@ -31,6 +31,7 @@ RADIUS_M = 50.0
 INDEPENDENT_M = 80.0  # fixes nearer together share much of their error, so each counts for less
 STRAY = 20.0  # the cost of ignoring a fix
 MAX_STRAYS = 5  # in a row, near roads, before the match breaks
+MAX_STRAY_M = 600.0  # about what those cover at a fix every 15 s; denser fixes may stray as far
 BEAMS = (9.0, 45.0)  # places that cost so much more than the best are dropped; the second is a last resort
 WORK = 500_000  # labels, or the like, between two chances to cancel
 
@@ -82,7 +83,7 @@ def _advance(
             new = cost + rate * stride + trust * _surprise(away)
             tokens = add_token(t, tokens, label, offset, new, fix, token, 0)
             best = min(best, new)
-        elif t.token_strays[token] < MAX_STRAYS:
+        elif t.token_strays[token] < MAX_STRAYS or away < MAX_STRAY_M:
             new = cost + rate * stride + STRAY
             if new + rate * away < best + beam:
                 strays = t.token_strays[token] + 1
