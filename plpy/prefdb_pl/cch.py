@@ -1,7 +1,6 @@
 """The one CCH behind personal routes, training and cch_dijkstra. It needs no database."""
 
 import functools
-import math
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -13,11 +12,15 @@ from prefdb_pl.kernels.customization import LANES, Triangles
 from prefdb_pl.kernels.groups import group
 from prefdb_pl.kernels.hierarchy import Hierarchy
 from prefdb_pl.kernels.jit import frozen
+from prefdb_pl.kernels.pruning import Lean, prune
 from prefdb_pl.kernels.query import Metric, Search
+from prefdb_pl.kernels.unpacking import Memo
 
 Array = NDArray[Any]
 Record = TypeVar("Record")
 MAX_SHORTCUTS = 400_000_000
+MAX_REMEMBERED = 500_000  # shortcuts
+WORTH_PRUNING = 3000  # queries
 
 
 class TooDenseError(ValueError):
@@ -29,12 +32,18 @@ def record(kind: type[Record], arrays: Mapping[str, Array]) -> Record:
     return kind(*(frozen(arrays[name]) for name in kind._fields))  # type: ignore[attr-defined]
 
 
-def build(count: int, tail: Array, head: Array) -> dict[str, Array]:
-    """Order and contract a graph with nodes from 0 to `count`. Returns the arrays of a `Cch`."""
+def build(count: int, tail: Array, head: Array, together: Array | None = None) -> dict[str, Array]:
+    """Order and contract a graph with nodes from 0 to `count`. Returns the arrays of a `Cch`.
+
+    Nodes with the same label in `together`, such as the two directions of a road, are dissected as one.
+    """
     tail, head = tail.astype(np.int64), head.astype(np.int64)
-    rank = _nested_dissection(*_undirected(count, tail, head))
-    place, parent = hierarchy.elimination_tree(*_undirected(count, rank[tail], rank[head]))
-    rank = place[rank].astype(np.int64)
+    labels = np.arange(count) if together is None else together
+    _, part, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    rank = _nested_dissection(*_undirected(len(sizes), part[tail], part[head]), sizes)[part]
+    rank, parent = _postorder(_ranks(rank, count), tail, head)
+    rank = _ranks(hierarchy.by_crossing(parent, rank[tail], rank[head]), 3 * count)[rank]
+    rank, parent = _postorder(rank, tail, head)
 
     edges = np.flatnonzero(tail != head)
     tail, head, loops = rank[tail[edges]], rank[head[edges]], len(tail) - len(edges)
@@ -48,9 +57,25 @@ def build(count: int, tail: Array, head: Array) -> dict[str, Array]:
     row = np.repeat(np.arange(2 * count, dtype=np.uint32), np.diff(first))
     first_below, below = group(2 * upper.astype(np.int64) + row % 2, 2 * count)
 
-    parts = (rank, parent, first, upper, row // 2, first_below, below, shortcut, first_edge, edges[order])
-    built = Hierarchy(*(frozen(part, np.uint32) for part in parts))
+    edge, next_edge = hierarchy.edge_lists(shortcut, len(upper) + 1)
+
+    parts = (rank, parent, first, upper, row // 2, first_below, below, shortcut)
+    built = Hierarchy(*(frozen(part, np.uint32) for part in parts), frozen(edge), frozen(next_edge))  # type: ignore[call-arg]
     return built._asdict() | customization.find_triangles(built)._asdict()
+
+
+def _ranks(keys: Array, limit: int) -> Array:
+    """Each key's place in a stable sort."""
+    rank = np.empty(len(keys), np.int64)
+    rank[group(keys, limit)[1]] = np.arange(len(keys))
+    return rank
+
+
+def _postorder(rank: Array, tail: Array, head: Array) -> tuple[Array, Array]:
+    tail, head = rank[tail], rank[head]
+    first, order = group(np.maximum(tail, head), len(rank))
+    place, parent = hierarchy.elimination_tree(first, np.minimum(tail, head)[order].astype(np.uint32))
+    return place[rank].astype(np.int64), parent
 
 
 def _undirected(count: int, one: Array, other: Array) -> tuple[Array, Array]:
@@ -59,7 +84,7 @@ def _undirected(count: int, one: Array, other: Array) -> tuple[Array, Array]:
     return group(node, count)[0], neighbour.astype(np.uint32)
 
 
-def _nested_dissection(first: Array, neighbour: Array) -> Array:
+def _nested_dissection(first: Array, neighbour: Array, sizes: Array) -> Array:
     import pymetis
 
     if not len(neighbour):
@@ -67,7 +92,7 @@ def _nested_dissection(first: Array, neighbour: Array) -> Array:
     graph = pymetis.CSRAdjacency(first.astype(np.int64), neighbour.astype(np.int64))
     # Trying three separators and allowing uneven halves makes searches a fifth smaller.
     options = pymetis.Options(nseps=3, ufactor=400, seed=0)
-    return np.asarray(pymetis.nested_dissection(graph, options=options)[1], np.int64)
+    return np.asarray(pymetis.nested_dissection(graph, vweights=sizes, options=options)[1], np.int64)
 
 
 def lanes(rows: int) -> Array:
@@ -93,11 +118,30 @@ class Cch:
         run(self.hierarchy, self.triangles, cost, weight)
         return weight
 
-    def metric(self, cost: Array, weight: Array | None = None, queries: int = 1 << 20) -> Metric:
-        """A metric that remembers the shortcuts it has split, in memory fit for about so many queries."""
+    def pruned(self, weight: Array) -> dict[str, Array]:
+        """The arrays of a `Lean`, which speeds searches up by a third and takes as long as customizing."""
+        first, kept = prune(self.hierarchy, weight)
+        return Lean(first, kept, self.hierarchy.upper[kept], weight[kept])._asdict()
+
+    def metric(
+        self,
+        cost: Array,
+        weight: Array | None = None,
+        queries: int = 1000,
+        lean: Mapping[str, Array] | None = None,
+    ) -> Metric:
+        """A metric made ready for about so many queries."""
         weight = self.customize(cost) if weight is None else weight
-        slots = 1 << math.ceil(math.log2(min(len(weight), 256 * queries + 1, 1 << 21)))
-        return Metric(frozen(cost), frozen(weight), np.zeros((slots, 3), np.uint32))
+        if lean is None:
+            none = np.empty(0, np.uint32)
+            lean = (
+                self.pruned(weight)
+                if queries >= WORTH_PRUNING
+                else Lean(none, none, none, weight[:0])._asdict()
+            )
+        slots = 1 << min(len(weight), 128 * queries, MAX_REMEMBERED).bit_length()
+        memo = Memo(np.zeros((slots, 2), np.int64), np.empty(4 * slots, np.uint32), np.zeros(1, np.int64))
+        return Metric(frozen(cost), frozen(weight), record(Lean, lean), memo)
 
     def paths(self, metric: Metric, sources: Array, targets: Array) -> tuple[Array, Array, Array]:
         """Each pair's cost, and its edges `edges[first[i] : first[i + 1]]`, as (costs, first, edges)."""
@@ -110,6 +154,6 @@ class Cch:
         return Search(
             distance=np.full((2, count), np.inf, dtype),
             reached_by=np.empty((2, count + 1), np.uint32),
-            stack=np.empty(3 * count + edges + 2, np.uint32),
+            stack=np.empty(4 * count + edges + 4, np.uint32),
             path=np.empty(2 * count + edges, np.uint32),
         )

@@ -66,10 +66,11 @@ class Graph:
         def customize() -> dict[str, Array]:
             cost = self.arrays["cost"]
             cost = cost if directed else np.minimum(cost, np.roll(cost, len(cost) // 2))
-            return {"cost": cost, "weight": self.cch.customize(cost)}
+            weight = self.cch.customize(cost)
+            return {"cost": cost, "weight": weight} | self.cch.pruned(weight)
 
         arrays = cache.arrays(self.topic, f"{self.key}-{directed}", customize, keep=3)
-        return self.cch.metric(arrays["cost"], arrays["weight"], queries=1000)
+        return self.cch.metric(arrays["cost"], arrays["weight"], lean=arrays)
 
     def vertices(self, ids: list[int]) -> Array:
         """Sorted and each once, as pgRouting takes them. It knows no path to a vertex that is not there."""
@@ -151,10 +152,9 @@ def _tables(graph: Graph, metric: Metric, sources: Array, targets: Array) -> Any
     """The costs between different vertices, row by row."""
     h, search = graph.cch.hierarchy, graph.cch.search(metric.weight.dtype)
     blocks = [
-        many.spaces_of(h, metric.weight, search, DOWN, targets[chunk])
-        for chunk in db.chunks(len(targets), 4096)
+        many.spaces_of(h, metric, search, DOWN, targets[chunk]) for chunk in db.chunks(len(targets), 4096)
     ]
     for chunk in db.chunks(len(sources) if blocks else 0, 1 + min(4096, 100_000 // max(len(targets), 1))):
-        up = many.spaces_of(h, metric.weight, search, UP, sources[chunk])
+        up = many.spaces_of(h, metric, search, UP, sources[chunk])
         table = np.hstack([many.cost_table(search, up, down) for down in blocks])
         yield table[sources[chunk, None] != targets]

@@ -35,8 +35,9 @@ def build() -> None:
     arrays |= _lines(arcs)
     arrays |= _grid(arcs, arrays)
     arrays |= _moves(arcs)
+    road = np.maximum(arrays["twin"], np.arange(len(arcs)))[arrays["state_arc"]]
     try:
-        arrays |= cch.build(len(arrays["state_arc"]), arrays["tail"], arrays["head"])
+        arrays |= cch.build(len(road), arrays["tail"], arrays["head"], road)
     except cch.TooDenseError as error:
         db.fail(str(error), "Import a smaller area.", db.LIMIT_EXCEEDED)
     bundles.save("roads", arrays)

@@ -120,16 +120,19 @@ class Costs:
     def _router(self, band: int) -> Router:
         def customize() -> Arrays:
             cost = lower_bounds(self.pricing, net.moves, band * BAND, (band + 1) * BAND if self.timed else 1)
-            return {"cost": cost, "weight": net.cch.customize(cost)}
+            weight = net.cch.customize(cost)
+            return {"weight": weight} | net.cch.pruned(weight)
 
         net = self.net
         bound = cache.arrays(self.topic, f"{self.key}-{band}", customize, self.keep)
-        return new_router(net, self.pricing, bound["cost"], bound["weight"])
+        return new_router(net, self.pricing, bound["weight"][:0], bound["weight"], bound)
 
 
-def new_router(net: Network, pricing: Pricing, cost: Array, weight: Array) -> Router:
-    """A router for guided searches, given a customized lower bound."""
-    metric, search = net.cch.metric(cost, weight, queries=0), net.cch.search(weight.dtype)
+def new_router(
+    net: Network, pricing: Pricing, cost: Array, weight: Array, lean: Arrays | None = None
+) -> Router:
+    """A router for guided searches, given a customized lower bound. They never read its `cost`."""
+    metric, search = net.cch.metric(cost, weight, 0, lean), net.cch.search(weight.dtype)
     return Router(net.cch.hierarchy, net.roads, net.moves, pricing, metric, False, search, _workspace(net))
 
 

@@ -47,7 +47,7 @@ def test_paths_match_pgrouting(edges_conn, dtype, graph):
     tail, head, cost = tail.astype(int), head.astype(int), cost.astype(dtype)
     engine = cch.Cch(cch.build(count, tail, head))
     expected = expected_costs(edges_conn, count, tail, head, cost)
-    for queries in (0, 1000):  # with and without room to remember split shortcuts
+    for queries in (0, 10_000):  # with and without pruning and room to remember shortcuts
         check_paths(engine, engine.metric(cost, queries=queries), count, tail, head, expected)
 
 
@@ -65,14 +65,14 @@ def test_dense_graphs_with_many_free_edges(edges_conn, seed, free):
     random, count, tail, head, engine = dense_graph(seed)
     cost = random.random(len(tail)) * (random.random(len(tail)) >= free)
     expected = expected_costs(edges_conn, count, tail, head, cost)
-    check_paths(engine, engine.metric(cost), count, tail, head, expected)
+    check_paths(engine, engine.metric(cost, queries=10_000), count, tail, head, expected)
 
 
 def test_costs_of_very_different_sizes(edges_conn):
     random, count, tail, head, engine = dense_graph(2)
     cost = (10.0 ** random.integers(-12, 6, len(tail))).astype(np.float32)
     expected = expected_costs(edges_conn, count, tail, head, cost)
-    check_paths(engine, engine.metric(cost), count, tail, head, expected, simple=False)
+    check_paths(engine, engine.metric(cost, queries=10_000), count, tail, head, expected, simple=False)
 
 
 def test_each_lane_is_customized_as_it_would_be_alone():

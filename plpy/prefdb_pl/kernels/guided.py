@@ -13,7 +13,8 @@ from prefdb_pl.kernels.heap import pop, push
 from prefdb_pl.kernels.hierarchy import DOWN, Hierarchy
 from prefdb_pl.kernels.jit import F32, F64, U32, Out, leaf
 from prefdb_pl.kernels.pricing import Pricing, along, move_cost
-from prefdb_pl.kernels.query import NONE, Search, climb, relax
+from prefdb_pl.kernels.pruning import is_pruned
+from prefdb_pl.kernels.query import NONE, Metric, Search, climb, relax
 from prefdb_pl.kernels.roads import Moves, moves_from
 
 
@@ -32,7 +33,7 @@ class Guided(NamedTuple):
 
 
 @leaf
-def spread_targets(h: Hierarchy, bound: F32, search: Search, seeds: int) -> None:
+def spread_targets(h: Hierarchy, bound: Metric, search: Search, seeds: int) -> None:
     """Give the ancestors of the targets, listed in `search.stack[:seeds]`, their distance to them."""
     node, seeds = climb(h, search.stack, seeds, -1)
     while node < len(h.rank):
@@ -49,7 +50,7 @@ def clear_target(h: Hierarchy, search: Search, node: int) -> None:
 
 
 @leaf
-def estimate(h: Hierarchy, bound: F32, search: Search, guided: Guided, node: int, known: int) -> int:
+def estimate(h: Hierarchy, bound: Metric, search: Search, guided: Guided, node: int, known: int) -> int:
     """Fill in the potentials of a rank and its ancestors, top down. Returns how many ranks have one."""
     potential, total = guided.potential, known
     while node < len(h.rank) and potential[node] < 0:
@@ -58,24 +59,33 @@ def estimate(h: Hierarchy, bound: F32, search: Search, guided: Guided, node: int
         node = int64(h.parent[node])
     for place in range(total - 1, known - 1, -1):
         node = int64(guided.estimated[place])
-        shortcut, end = uint64(h.first[2 * node]), uint64(h.first[2 * node + 1])
-        # Two running minima, as each comparison would otherwise wait for the one before.
-        best = other = search.distance[DOWN, node]
-        while shortcut + uint64(1) < end:
-            following = shortcut + uint64(1)
-            one = bound[shortcut] + potential[h.upper[shortcut]]
-            two = bound[following] + potential[h.upper[following]]
-            best, other = one if one < best else best, two if two < other else other
-            shortcut += uint64(2)
-        if shortcut < end:
-            best = min(best, bound[shortcut] + potential[h.upper[shortcut]])
-        potential[node] = min(best, other)
+        row, lean, direct = uint64(2 * node), bound.lean, search.distance[DOWN, node]
+        if is_pruned(lean, row):
+            potential[node] = _least(
+                lean.first_kept, lean.kept_upper, lean.kept_weight, row, potential, direct
+            )
+        else:
+            potential[node] = _least(h.first, h.upper, bound.weight, row, potential, direct)
     return total
 
 
 @leaf
+def _least(first: U32, upper: U32, weight: F32, row: int, potential: F32, best: float) -> float:
+    """With two running minima, as each comparison would otherwise wait for the one before."""
+    place, end, other = uint64(first[row]), uint64(first[row + uint64(1)]), best
+    while place + uint64(1) < end:
+        following = place + uint64(1)
+        one, two = weight[place] + potential[upper[place]], weight[following] + potential[upper[following]]
+        best, other = one if one < best else best, two if two < other else other
+        place += uint64(2)
+    if place < end:
+        best = min(best, weight[place] + potential[upper[place]])
+    return min(best, other)
+
+
+@leaf
 def explore(
-    h: Hierarchy, moves: Moves, pricing: Pricing, bound: F32, search: Search, guided: Guided,
+    h: Hierarchy, moves: Moves, pricing: Pricing, bound: Metric, search: Search, guided: Guided,
     seeds: int, interval: int, best: float,
 ) -> tuple[float, int]:  # fmt: skip
     """Search from the states `guided.reached[:seeds]`, whose costs are set, for an end cheaper than `best`.

@@ -11,7 +11,7 @@ import numpy as np
 from numba import int64
 
 from prefdb_pl.kernels.groups import with_room
-from prefdb_pl.kernels.jit import I32, U32, kernel, step
+from prefdb_pl.kernels.jit import I32, I64, U32, kernel, step
 
 UP, DOWN = 0, 1
 
@@ -27,13 +27,13 @@ class Hierarchy(NamedTuple):
     first_below: U32  # likewise rows of `below`: the shortcuts whose higher end is that node,
     below: U32  # ascending by their lower end
     shortcut: U32  # of each edge of the input; for a loop, the number of shortcuts
-    first_edge: U32  # likewise rows of `edge`: the input's edges whose lower end is that node
-    edge: U32
+    edge: I32  # of each shortcut, the first edge with the same ends, or -1
+    next_edge: I32  # and of each edge, the next
 
 
 @kernel
 def elimination_tree(first: U32, neighbour: U32) -> tuple[U32, U32]:
-    """For an undirected graph numbered by rank: a postorder of its tree, and the parents in that order.
+    """From the lower neighbours of each rank: a postorder of the tree, and the parents in that order.
 
     The postorder causes the same shortcuts, and keeps the nodes of a separator side by side in memory.
     """
@@ -58,6 +58,29 @@ def elimination_tree(first: U32, neighbour: U32) -> tuple[U32, U32]:
     for node in range(count):
         placed_parent[place[node]] = place[parent[node]]
     return place[:count], placed_parent
+
+
+@kernel
+def by_crossing(parent: U32, tail: I64, head: I64) -> I64:
+    """Sort keys for the nodes of a postorder, which bring together those that cross a separator the same way.
+
+    A separator is a chain of only children. In a directed graph such an order saves a tenth of the shortcuts.
+    """
+    count = len(parent)
+    size, children = np.ones(count + 1, np.int64), np.zeros(count + 1, np.int64)
+    bottom, lean = np.empty(count, np.int64), np.zeros(count, np.int64)
+    for node in range(count):
+        bottom[node] = bottom[node - 1] if children[node] == 1 else node
+        size[parent[node]] += size[node]
+        children[parent[node]] += 1
+    for edge in range(len(tail)):
+        low, high = min(tail[edge], head[edge]), max(tail[edge], head[edge])
+        if low < bottom[high]:
+            in_last_subtree = low >= bottom[high] - size[bottom[high] - 1]
+            lean[high] += 1 if in_last_subtree == (low == tail[edge]) else -1
+    for node in range(count):
+        bottom[node] = 3 * bottom[node] + (0 if lean[node] < 0 else 1 if lean[node] > 0 else 2)
+    return bottom
 
 
 @kernel
@@ -106,6 +129,15 @@ def contract(first_edge: U32, edge_upper: U32, limit: int) -> tuple[U32, U32, I3
             shortcut[edge] = slot[edge_upper[edge]]
         first[row + 1] = end
     return first, upper[: first[rows]].copy(), shortcut
+
+
+@kernel
+def edge_lists(shortcut: I64, shortcuts: int) -> tuple[I32, I32]:
+    """Returns `edge` and `next_edge`."""
+    first, following = np.full(shortcuts, -1, np.int32), np.empty(len(shortcut), np.int32)
+    for edge in range(len(shortcut) - 1, -1, -1):
+        following[edge], first[shortcut[edge]] = first[shortcut[edge]], edge
+    return first, following
 
 
 @step

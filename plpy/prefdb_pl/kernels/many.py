@@ -7,8 +7,8 @@ from numba import uint64
 
 from prefdb_pl.kernels.groups import with_room
 from prefdb_pl.kernels.hierarchy import UP, Hierarchy
-from prefdb_pl.kernels.jit import F64, I64, U32, Out, Real, Table, kernel, leaf, step
-from prefdb_pl.kernels.query import Search, climb, relax, seed
+from prefdb_pl.kernels.jit import F64, I64, U32, Out, Table, kernel, leaf, step
+from prefdb_pl.kernels.query import Metric, Search, climb, last_shortcut, relax, seed
 
 
 class Spaces(NamedTuple):
@@ -28,12 +28,12 @@ def new_spaces(searches: int) -> Spaces:
 
 
 @leaf
-def _sweep(h: Hierarchy, weight: Real, search: Search, direction: int, seeds: int) -> int:
+def _sweep(h: Hierarchy, metric: Metric, search: Search, direction: int, seeds: int) -> int:
     count = 0
     node, seeds = climb(h, search.stack, seeds, -1)
     while node < len(h.rank):
         if search.distance[direction, node] < np.inf:
-            relax(h, weight, search, direction, node)
+            relax(h, metric, search, direction, node)
             search.path[count] = node
             count += 1
         node, seeds = climb(h, search.stack, seeds, node)
@@ -42,11 +42,11 @@ def _sweep(h: Hierarchy, weight: Real, search: Search, direction: int, seeds: in
 
 @step
 def add_space(
-    h: Hierarchy, weight: Real, search: Search, direction: int, seeds: int, spaces: Spaces, at: int
+    h: Hierarchy, metric: Metric, search: Search, direction: int, seeds: int, spaces: Spaces, at: int
 ) -> Spaces:
     """Search from the seeded ranks `search.stack[:seeds]`, and record that as search number `at`."""
     start = spaces.first[at]
-    spaces.first[at + 1] = end = start + _sweep(h, weight, search, direction, seeds)
+    spaces.first[at + 1] = end = start + _sweep(h, metric, search, direction, seeds)
     nodes, distances, shortcuts = (
         with_room(spaces.node, end),
         with_room(spaces.distance, end),
@@ -56,7 +56,7 @@ def add_space(
         nodes[entry] = node = search.path[entry - start]
         distances[entry], shortcuts[entry] = (
             search.distance[direction, node],
-            search.reached_by[direction, node],
+            last_shortcut(metric, search, direction, node),
         )
         search.distance[direction, node] = np.inf
     return Spaces(spaces.first, nodes, distances, shortcuts)
@@ -88,12 +88,12 @@ def entry_of(spaces: Spaces, at: int, node: int) -> int:
 
 
 @kernel
-def spaces_of(h: Hierarchy, weight: Real, search: Search, direction: int, nodes: I64) -> Spaces:
+def spaces_of(h: Hierarchy, metric: Metric, search: Search, direction: int, nodes: I64) -> Spaces:
     spaces = new_spaces(len(nodes))
     for at, node in enumerate(nodes):
         search.stack[0] = h.rank[node]
         seed(search, direction, h.rank[node], 0.0)
-        spaces = add_space(h, weight, search, direction, 1, spaces, at)
+        spaces = add_space(h, metric, search, direction, 1, spaces, at)
     return spaces
 
 

@@ -6,7 +6,7 @@ from prefdb_pl.kernels.hierarchy import DOWN, UP
 from prefdb_pl.kernels.jit import F64, Bool, Table, kernel, leaf, step
 from prefdb_pl.kernels.many import Spaces, add_space, entry_of, join, new_spaces
 from prefdb_pl.kernels.pricing import LENGTH_FLOOR_M, Speeds, seconds
-from prefdb_pl.kernels.query import NONE, expand
+from prefdb_pl.kernels.query import NONE
 from prefdb_pl.kernels.routing import (
     Places,
     Router,
@@ -20,6 +20,7 @@ from prefdb_pl.kernels.routing import (
     starts_at,
 )
 from prefdb_pl.kernels.snapping import new_nearby, snap
+from prefdb_pl.kernels.unpacking import expand
 
 
 @kernel
@@ -51,7 +52,7 @@ def _search_from(
         kept[point] = Places(
             places.state[:count].copy(), places.offset[:count].copy(), places.cost[:count].copy()
         )
-        spaces = add_space(router.h, router.metric.weight, router.search, direction, seeds, spaces, point)
+        spaces = add_space(router.h, router.metric, router.search, direction, seeds, spaces, point)
     return spaces, kept, np.full((spaces.first[-1], 2), np.nan)
 
 
@@ -78,9 +79,10 @@ def _measure(
             at = before
         if spaces.shortcut[at] != NONE:
             metres, duration = sums[before, 0], sums[before, 1]
-            router.search.stack[0] = spaces.shortcut[at]
-            for place in range(expand(router.h, router.metric, router.search, 1)):
-                arc = router.moves.state_arc[router.moves.tail[router.search.path[place]]]
+            metric, stack, path = router.metric, router.search.stack, router.search.path
+            stack[0] = spaces.shortcut[at]
+            for place in range(expand(router.h, metric.cost, metric.weight, metric.memo, stack, 1, path)):
+                arc = router.moves.state_arc[router.moves.tail[path[place]]]
                 metres, duration = (
                     metres + router.roads.length[arc],
                     duration + seconds(speeds, arc, interval),

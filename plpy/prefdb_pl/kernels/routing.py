@@ -176,7 +176,7 @@ def connect(
         seeds = seed_starts(
             router, starts, start_count, interval, seed_ends(router, ends, end_count, interval, 1.0)
         )
-        cost, top = meet(router.h, router.metric.weight, router.search, seeds)
+        cost, top = meet(router.h, router.metric, router.search, seeds)
         if not cost < best:
             return best, start, end, -1, 0
         length, source, target = unpack(router.h, router.metric, router.search, top)
@@ -194,7 +194,7 @@ def connect(
 def _guided(
     router: Router, starts: Places, start_count: int, ends: Places, end_count: int, interval: int, best: float
 ) -> tuple[float, int]:
-    h, moves, guided, bound = router.h, router.moves, router.guided, router.metric.weight
+    h, moves, guided, bound = router.h, router.moves, router.guided, router.metric
     spread_targets(
         h, bound, router.search, seed_ends(router, ends, end_count, interval, router.pricing.level[interval])
     )
