@@ -4,6 +4,7 @@ Each peer is timed in process, with whatever output prefdb does not give switche
 """
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -17,10 +18,10 @@ Rows = list[list[float]]
 
 
 def run(*commands: list[Any]) -> float:
-    start = time.perf_counter()
+    """The processor seconds that they take."""
     for command in commands:
         subprocess.run(command, check=True, env={"PATH": str(Path(sys.executable).parent)})
-    return time.perf_counter() - start
+    return os.times().children_user + os.times().children_system
 
 
 class Osrm:

@@ -14,11 +14,13 @@ from prefdb.server.home import Home
 DATA = Path(__file__).parents[2] / "shared" / "data"
 REAL = {"porto": DATA / "porto/porto.osm.pbf", "mannheim": DATA / "osm/rnv-mannheim.osm.pbf"}
 GENERATED = {"tenfold": 850_000, "largest": 2_000_000}
+MAPS = (*REAL, *GENERATED)
 SIMULATED_TRIPS = 3000
 _REQUESTS = """
     CREATE TABLE public.request AS
     SELECT row_number() OVER (ORDER BY md5(id::text)) AS id, driver, origin, destination, started_at AS depart_at
-    FROM trip WHERE status = 'matched'"""
+    FROM trip WHERE status = 'matched';
+    ALTER TABLE public.request ADD PRIMARY KEY (id)"""
 
 
 def osm_file(name: str) -> Path:

@@ -9,8 +9,7 @@ EXCEPTION WHEN duplicate_object THEN END $$;
 
 -- With `paired`, the i-th start goes to the i-th end only.
 CREATE OR REPLACE FUNCTION _path_arrays(name text, starts bigint[], ends bigint[], paired boolean, directed boolean)
-RETURNS TABLE (path_seq integer[], start_vid bigint[], end_vid bigint[], node bigint[], edge bigint[],
-               cost float8[], agg_cost float8[])
+RETURNS TABLE (start_vid bigint, end_vid bigint, node bigint[], edge bigint[], cost float8[], agg_cost float8[])
 LANGUAGE plpython3u STABLE STRICT ROWS 1 AS $$
     from prefdb_pl import graphs
     return graphs.paths(name, starts, ends, paired, directed)
@@ -22,7 +21,7 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
     RETURN QUERY
     SELECT (row_number() OVER ())::integer, * FROM (
-        SELECT unnest(path_seq), unnest(start_vid), unnest(end_vid), unnest(node), unnest(edge), unnest(cost),
+        SELECT generate_series(1, cardinality(node)), start_vid, end_vid, unnest(node), unnest(edge), unnest(cost),
                unnest(agg_cost)
         FROM _path_arrays(name, starts, ends, paired, directed)) steps;
 END
@@ -53,6 +52,7 @@ BEGIN
 END
 $$;
 
+-- Not STRICT, so that they are inlined. A NULL argument still gives no rows.
 DO $define$
 DECLARE
     signature record;
@@ -62,16 +62,16 @@ BEGIN
             ('cch_dijkstra', 'path_step', 'Cheapest paths on a named graph, as pgr_dijkstra returns them.'),
             ('cch_dijkstra_cost', 'path_cost', 'Their costs alone, as pgr_dijkstraCost returns them.')
         ) family (name, result, comment), (VALUES
-            ('start_vid bigint, end_vid bigint', '', 'ARRAY[$2], ARRAY[$3], false'),
-            ('start_vid bigint, end_vids bigint[]', '', 'ARRAY[$2], $3, false'),
-            ('start_vids bigint[], end_vid bigint', '', '$2, ARRAY[$3], false'),
+            ('start_vid bigint, end_vid bigint', '', 'array_remove(ARRAY[$2], NULL), array_remove(ARRAY[$3], NULL), false'),
+            ('start_vid bigint, end_vids bigint[]', '', 'array_remove(ARRAY[$2], NULL), $3, false'),
+            ('start_vids bigint[], end_vid bigint', '', '$2, array_remove(ARRAY[$3], NULL), false'),
             ('start_vids bigint[], end_vids bigint[]', '', '$2, $3, false'),
             ('combinations_sql text', '_combinations($2),', 'starts, ends, true')
         ) form (arguments, source, passed)
     LOOP
         EXECUTE format(
             'CREATE OR REPLACE FUNCTION %1$s(name text, %2$s, directed boolean DEFAULT true) RETURNS SETOF %3$s
-             LANGUAGE sql STABLE STRICT
+             LANGUAGE sql STABLE
              BEGIN ATOMIC SELECT found.* FROM %4$s _%1$s(name, %5$s, directed) found; END;
              COMMENT ON FUNCTION %1$s(text, %2$s, boolean) IS %6$L',
             signature.name, signature.arguments, signature.result, signature.source, signature.passed,
@@ -82,7 +82,7 @@ $define$;
 
 CREATE OR REPLACE FUNCTION cch_dijkstra_cost_matrix(name text, vids bigint[], directed boolean DEFAULT true)
 RETURNS SETOF path_cost
-LANGUAGE sql STABLE STRICT
+LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT * FROM _cch_dijkstra_cost(name, vids, vids, false, directed);
 END;

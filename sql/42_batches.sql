@@ -67,8 +67,9 @@ $$;
 COMMENT ON FUNCTION personal_routes IS
     'The summary for each row (id, driver, origin, destination [, depart_at, weather]) of a query, in its order.';
 
-CREATE OR REPLACE FUNCTION _route_matrix(question _question, origins bytea[], destinations bytea[]) RETURNS bytea
-LANGUAGE plpython3u STABLE AS $$
+CREATE OR REPLACE FUNCTION _route_matrix(question _question, origins bytea[], destinations bytea[])
+RETURNS TABLE (start integer, wkb bytea)
+LANGUAGE plpython3u STABLE ROWS 1 AS $$
     from prefdb_pl import matrix
     return matrix.matrix(question, origins, destinations)
 $$;
@@ -78,15 +79,14 @@ CALL _define_for_drivers('personal_matrix',
      avoid geometry DEFAULT NULL, preference text DEFAULT NULL, weights jsonb DEFAULT NULL',
     'SETOF matrix_cell', $$
     width integer := cardinality(destinations);
-    cells geometry;
 BEGIN
     IF cardinality(origins) > 0 AND width > 0 THEN
-        cells := ST_GeomFromWKB(_route_matrix(
-            ROW(who, NULL, NULL, _moment(depart_at), weather, NULL, _arcs_touching(avoid), preference, weights::text),
-            _points(origins), _points(destinations)));
         RETURN QUERY
-        SELECT ((cell).path[1] - 2) / width + 1, ((cell).path[1] - 2) % width + 1, nullif(ST_X((cell).geom), 'Infinity'),
-               nullif(ST_Y((cell).geom), 'Infinity'), nullif(ST_Z((cell).geom), 'Infinity')
-        FROM (SELECT ST_DumpPoints(cells) AS cell OFFSET 1) dumped;
+        SELECT cell / width + 1, cell % width + 1, metres, seconds, cost FROM (
+            SELECT generate_series(start, start + ST_Width(cells) - 1) AS cell, unnest(ST_DumpValues(cells, 1)) AS metres,
+                   unnest(ST_DumpValues(cells, 2)) AS seconds, unnest(ST_DumpValues(cells, 3)) AS cost
+            FROM _route_matrix(
+                ROW(who, NULL, NULL, _moment(depart_at), weather, NULL, _arcs_touching(avoid), preference, weights::text),
+                _points(origins), _points(destinations)), ST_RastFromWKB(wkb) cells) dumped;
     END IF;
 END $$, 'Metres, seconds and cost from each origin to each destination; NULL where there is no route.');

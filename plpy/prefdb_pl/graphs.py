@@ -6,6 +6,8 @@ directed and undirected queries, and any change of costs leaves it as it is.
 
 import functools
 import hashlib
+import itertools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,6 @@ from prefdb_pl.kernels import many
 from prefdb_pl.kernels.hierarchy import DOWN, UP
 from prefdb_pl.kernels.query import Metric
 from prefdb_pl.kernels.tracing import LARGEST, path_rows
-from prefdb_pl.network import positions
 
 MAX_PAIRS = 10_000_000
 _EDGE = [("id", "i8"), ("source", "i8"), ("target", "i8"), ("cost", "f8"), ("reverse_cost", "f8")]
@@ -74,7 +75,9 @@ class Graph:
 
     def vertices(self, ids: list[int]) -> Array:
         """Sorted and each once, as pgRouting takes them. It knows no path to a vertex that is not there."""
-        return positions(self.arrays["vertex_id"], np.array(sorted(set(ids)), np.int64))[0]
+        known, wanted = self.arrays["vertex_id"], np.array(sorted(set(ids)), np.int64)
+        places = known.searchsorted(wanted)
+        return places[places < known.searchsorted(wanted, "right")]
 
     def pairs(self, starts: list[int], ends: list[int], paired: bool) -> tuple[Array, Array]:
         if paired:
@@ -84,8 +87,9 @@ class Graph:
         else:
             sources, targets = self.vertices(starts), self.vertices(ends)
             _limit(len(sources) * len(targets))
-            sources, targets = sources.repeat(len(targets)), np.tile(targets, len(sources))
-        return sources[sources != targets], targets[sources != targets]
+            sources, targets = sources.repeat(len(targets)), targets[None].repeat(len(sources), 0).ravel()
+        apart = sources != targets
+        return sources[apart], targets[apart]
 
 
 @functools.lru_cache(maxsize=4)
@@ -112,23 +116,30 @@ def _limit(pairs: int) -> None:
 
 
 def paths(name: str, starts: list[int], ends: list[int], paired: bool, directed: bool) -> Any:
-    """pgr_dijkstra's columns after seq, as arrays for a few paths at a time."""
+    """For each path its ends, then the rest of pgr_dijkstra's columns as arrays."""
     graph = _graph(name, starts, ends)
-    sources, targets = graph.pairs(starts, ends, paired)
-    metric, arrays = graph.metric(directed), graph.arrays
+    return _paths(graph, graph.metric(directed), *graph.pairs(starts, ends, paired))
+
+
+def _paths(graph: Graph, metric: Metric, sources: Array, targets: Array) -> Any:
+    """Apart from the checks, as PL/Python rewords an error that a generator raises."""
+    arrays = graph.arrays
     scratch = graph.cch.search(metric.weight.dtype).stack
     for chunk in db.chunks(len(sources), 256):
         _, first, edges = graph.cch.paths(metric, sources[chunk], targets[chunk])
-        ids, costs = path_rows(
+        rows, ids, costs = path_rows(
             arrays["vertex_id"], arrays["edge_id"], arrays["tail"], metric.cost, first, edges, scratch
         )
-        yield (*ids.tolist(), *costs.tolist())
+        for start, end in itertools.pairwise(rows.tolist()):
+            if start < end:
+                nodes, edge_ids = ids[:, start:end].tolist()
+                yield (nodes[0], nodes[-1], nodes, edge_ids, *costs[:, start:end].tolist())
 
 
 def costs(name: str, starts: list[int], ends: list[int], paired: bool, directed: bool) -> Any:
     """pgr_dijkstraCost's columns, as arrays for some pairs at a time."""
     graph = _graph(name, starts, ends)
-    metric, vertex_id = graph.metric(directed), graph.arrays["vertex_id"]
+    metric = graph.metric(directed)
     sources, targets = graph.pairs(starts, ends, paired)
     if paired:
         found = (
@@ -137,6 +148,10 @@ def costs(name: str, starts: list[int], ends: list[int], paired: bool, directed:
         )
     else:
         found = _tables(graph, metric, graph.vertices(starts), graph.vertices(ends))
+    return _reached(graph.arrays["vertex_id"], sources, targets, found)
+
+
+def _reached(vertex_id: Array, sources: Array, targets: Array, found: Iterable[Array]) -> Any:
     done = 0
     for cost in found:
         reached = done + np.flatnonzero(np.isfinite(cost))

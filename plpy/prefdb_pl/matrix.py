@@ -1,5 +1,6 @@
 """personal_matrix."""
 
+import struct
 from typing import Any
 
 import numpy as np
@@ -15,15 +16,14 @@ from prefdb_pl.requests import coordinates, resolve, served
 MAX_CELLS = 10_000_000
 BLOCK = 1000  # origins and destinations between chances to cancel
 _NOWHERE = (0.0, 90.0)
+_RASTER_WIDTH = 65_535
+_FLOAT64_WITH_NODATA = 0x40 | 11
 
 
 def matrix(
     given: dict[str, Any], origins: list[bytes | None], destinations: list[bytes | None]
-) -> bytes | None:
-    """Row by row, the metres, seconds and cost of each pair as the points of a WKB LineString Z.
-
-    PostGIS unpacks that several times faster than PL/Python converts lists of numbers.
-    """
+) -> list[tuple[int, bytes]]:
+    """Row by row in pieces: the number of a piece's first cell, and its metres, seconds and costs."""
     if len(origins) * len(destinations) > MAX_CELLS:
         db.fail(
             f"a matrix has at most {MAX_CELLS:,} cells, not {len(origins):,} x {len(destinations):,}",
@@ -42,17 +42,28 @@ def matrix(
     if requests.problems:
         db.fail(requests.problems[0])
 
-    cells = np.empty((len(starts), len(ends), 3))
+    cells = np.empty((3, len(starts), len(ends)))
     interval = int(requests.interval[0])
     for rows, preference, factors in planning.groups(requests, given["avoid"]):
         router = planning.exact_router(preference, interval, factors)
-        found = np.moveaxis(_measure(router, requests.model.speeds, starts, ends, interval), 0, -1)
+        found = _measure(router, requests.model.speeds, starts, ends, interval)
         if len(rows) == len(pairs):
             cells[:] = found
         else:
             mine = np.isin(start_kind[:, None] * len(end_kinds) + end_kind, rows)
-            cells[mine] = found[mine]
-    return db.triples(cells.reshape(-1, 3))
+            cells[:, mine] = found[:, mine]
+    bands = cells.reshape(3, -1)
+    return [(piece.start, _raster(bands[:, piece])) for piece in db.chunks(bands.shape[1], _RASTER_WIDTH)]
+
+
+def _raster(bands: Array) -> bytes:
+    """Rows of numbers as a WKB raster one cell high, in which infinity has no data.
+
+    PostGIS unpacks that many times faster than PL/Python converts lists of numbers.
+    """
+    header = struct.pack("<BHH6diHH", 1, 0, len(bands), 1, 1, 0, 0, 0, 0, 0, bands.shape[1], 1)
+    values = np.where(np.isinf(bands), -1, bands).astype("<f8")
+    return header + b"".join(struct.pack("<Bd", _FLOAT64_WITH_NODATA, -1) + band.tobytes() for band in values)
 
 
 def _kinds(driver: str | None, points: Array) -> tuple[list[Any], Array]:

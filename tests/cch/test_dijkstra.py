@@ -139,8 +139,9 @@ def test_odd_arguments(conn, arguments):
 )
 def test_errors_name_the_cause(conn, statement, message):
     build(conn, LINE)
-    with pytest.raises(psycopg.Error, match=message):
+    with pytest.raises(psycopg.Error) as error:
         conn.execute(f"SELECT * FROM {statement}")
+    assert message in error.value.diag.message_primary
 
 
 def total(conn):
