@@ -12,6 +12,7 @@ from prefdb.commands import (
     import_trips,
     learn,
     models,
+    report,
     server,
     terrain,
 )
@@ -44,6 +45,7 @@ for command in (
     terrain.terrain,
 ):
     cli.add_command(command)
+cli.add_command(report.report)
 import_group.add_command(import_roads.osm)
 import_group.add_command(import_roads.network)
 import_group.add_command(import_trips.trips)

@@ -11,6 +11,9 @@ DECLARE
     -- These say nothing of any one person.
     fleet constant name[] := '{map, vertex, arc, turn, restriction, state, state_exit, feature, closure, weather, speed,
                                arc_speed, preference, class_pace, terrain_area, terrain_class, terrain_tile}';
+    -- These views read personal data, and show only what a crowd of drivers stands behind.
+    summaries constant regclass[] := '{model_history, training_curve, scorecard, cluster_profile, cluster_weight, road_usage,
+                                       road_cost, road_preference, preference_by_context, trips_by_month, map_disagreement}';
     -- Kernels trust the arrays, and a graph is its builder's.
     closed constant name[] := '{bundle_chunk, cch_graph, alembic_version}';
     -- An expression runs as the owner.
@@ -27,7 +30,7 @@ BEGIN
         -- A view is as private as the tables under it. Its functions run as the reader, so they have their own rules.
         SELECT id::regclass AS name,
                CASE WHEN bool_or(relname = ANY(closed)) THEN NULL
-                    WHEN bool_and(relname = ANY(fleet) OR relkind = 'v') THEN 'prefdb_router'
+                    WHEN bool_and(relname = ANY(fleet) OR relkind = 'v') OR id::regclass = ANY(summaries) THEN 'prefdb_router'
                     ELSE 'prefdb_analyst' END AS reader,
                bool_and(relkind IN ('r', 'p') AND relname <> ALL(unwritable)) AS writable
         FROM reads JOIN pg_class ON pg_class.oid = source GROUP BY id
@@ -43,7 +46,7 @@ $$;
 
 DO $$
 DECLARE
-    for_routers constant text := '^(_answer_requests|_cch_dijkstra(_cost)?|match_track|(explain_)?terrain_(route.*|cost_surface))$';
+    for_routers constant text := '^(_answer_requests|_cch_dijkstra(_cost)?|match_track|road_tiles|(explain_)?terrain_(route.*|cost_surface))$';
     for_analysts constant text := '^(cch_(drop|grant)|_(own|new|fill)_graph)$';
     -- What the commands call. These read or write the stored arrays, so they run as the owner.
     steps constant text := '^_(build_(hierarchy|features|speed_map)|refresh_feature_means|feature_names|cut_tracks'

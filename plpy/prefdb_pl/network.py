@@ -44,6 +44,9 @@ class Network:
         """The arc that each move leaves."""
         return self.moves.state_arc[self.moves.tail]
 
+    def moves_from(self, states: Array) -> Array:
+        return ranges(self.moves.first_move[states], self.moves.first_move[states + 1])[0]
+
     def arcs_of(self, ids: Array) -> tuple[Array, Array]:
         return positions(self.arc_id, ids)
 
@@ -73,3 +76,14 @@ def positions(known: Array, ids: Array) -> tuple[Array, Array]:
     places = np.minimum(np.searchsorted(known, ids), len(known) - 1)
     found = known[places] == ids
     return places[found], found
+
+
+def ranges(starts: Array, ends: Array) -> tuple[Array, Array]:
+    """The numbers of each range, end to end, and which range each is of."""
+    lengths = ends.astype(np.int64) - starts
+    owner = np.repeat(np.arange(len(lengths)), lengths)
+    return np.arange(len(owner)) + (ends - np.cumsum(lengths))[owner], owner
+
+
+def seconds_at(speeds: Speeds, interval: int, arcs: Array | slice = slice(None)) -> Array:
+    return speeds.duration[arcs] * speeds.pace[speeds.profile[arcs], interval]

@@ -1,13 +1,15 @@
 """An area's cost surface, saved as a GeoTIFF."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rasterio
+from numpy.typing import NDArray
 from rasterio.windows import Window, subdivide
 
-from prefdb.database import Database
+from prefdb.database import Connection, Database
 from prefdb.terrain.areas import find_area
 from prefdb.terrain.grid import NO_VALUE, Grid
 
@@ -23,11 +25,21 @@ def save_surface(db: Database, name: str, path: Path, *conditions: float | None)
         ) as tiff:
             for window in subdivide(Window(0, 0, grid.width, grid.height), 2048, 2048):
                 (top, bottom), (left, right) = window.toranges()
-                arguments = name, *conditions, [left, top, right, bottom]
-                wkb = conn.execute(
-                    "SELECT _terrain_surface(%s, %s, %s, %s, %s, %s::int[])", arguments, binary=True
-                ).fetchall()[0][0]
-                pixels = np.frombuffer(wkb[-4 * window.width * window.height :], "<f4")  # they end the raster
-                tiff.write(pixels.reshape(window.height, window.width), 1, window=window)
+                tiff.write(read_surface(conn, name, conditions, [left, top, right, bottom]), 1, window=window)
         path.write_bytes(file.getbuffer())
     return {"file": str(path), "width": grid.width, "height": grid.height}
+
+
+def read_surface(
+    conn: Connection, name: str, conditions: Sequence[float | None], box: list[int]
+) -> NDArray[Any]:
+    """`box` is the first column and row, and those past the last."""
+    query, width, height = (
+        "SELECT _terrain_surface(%s, %s, %s, %s, %s, %s::int[])",
+        box[2] - box[0],
+        box[3] - box[1],
+    )
+    wkb = conn.execute(query, [name, *conditions, box], binary=True).fetchall()[0][0]
+    return np.frombuffer(wkb[-4 * width * height :], "<f4").reshape(
+        height, width
+    )  # the pixels end the raster
