@@ -100,6 +100,7 @@ def _track_numbers(table: Table) -> Any:
             raise table.error(
                 role, rounded[codes], "was rounded by a spreadsheet. Export the column as text."
             )
+        codes = pd.factorize(labels.str.normalize("NFC"), use_na_sentinel=False)[0][codes]
         track = pd.factorize(track * len(labels) + codes)[0]
     return track
 
