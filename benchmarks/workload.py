@@ -52,9 +52,10 @@ class Workload:
                 command(db, "import", "osm", self.osm)
                 if self.name == "porto":
                     command(db, "import", "trips", DATA / "porto/trips.csv.gz")
+                    command(db, "train")
                 else:
                     command(db, "simulate", "--trips", SIMULATED_TRIPS, "--preferences", 3)
-                command(db, "train")
+                    command(db, "train", "--clusters", 3, "--iterations", 400, "--road-rounds", 4)
                 conn.execute(_REQUESTS)
                 conn.execute("VACUUM ANALYZE")
         return db

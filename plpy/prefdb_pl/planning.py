@@ -17,8 +17,8 @@ from prefdb_pl.requests import Requests
 from prefdb_pl.via import route_via
 
 # Customizing takes as long as this many guided searches for each million shortcuts.
-SEARCHES_PER_CUSTOMIZATION = 40
-EXACT_CHUNK, GUIDED_CHUNK = 512, 16  # routes between chances to cancel
+SEARCHES_PER_CUSTOMIZATION = 400
+EXACT_CHUNK, GUIDED_CHUNK = 512, 48  # routes between chances to cancel
 
 
 @dataclass(slots=True)
@@ -38,10 +38,11 @@ def plans(requests: Requests, via: Array | None = None, avoid: list[int] | None 
     for members, preference, factors in groups(requests, avoid):
         costs = costs_of(preference)
         intervals = requests.interval[members] * costs.timed
-        for interval in sorted(set(intervals.tolist())):
-            rows = members[intervals == interval]
-            exact = len(rows) >= enough
-            router = exact_router(preference, interval, factors) if exact else costs.router(interval // BAND)
+        # Those of a busy interval get its true costs customized; the others share the bound of their band.
+        batches = np.where(np.bincount(intervals)[intervals] >= enough, ~intervals, intervals // BAND)
+        for batch in sorted(set(batches.tolist())):
+            rows, exact = members[batches == batch], batch < 0
+            router = exact_router(preference, ~batch, factors) if exact else costs.router(batch)
             for chunk in db.chunks(len(rows), EXACT_CHUNK if exact else GUIDED_CHUNK):
                 with penalised(router, [] if exact else factors):
                     found = plan(requests, rows[chunk], preference, router, via)

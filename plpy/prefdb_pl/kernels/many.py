@@ -3,12 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from prefdb_pl.kernels.groups import with_room
 from prefdb_pl.kernels.hierarchy import UP, Hierarchy
-from prefdb_pl.kernels.jit import F64, I64, U32, Out, Table, kernel, leaf, step
+from prefdb_pl.kernels.jit import F64, I64, U32, Out, Real, Table, kernel, leaf, step
 from prefdb_pl.kernels.query import Metric, Search, climb, last_shortcut, relax, seed
+
+BLOCK = 128
 
 
 class Spaces(NamedTuple):
@@ -62,29 +64,67 @@ def add_space(
     return Spaces(spaces.first, nodes, distances, shortcuts)
 
 
+@step
+def join(search: Search, up: Spaces, down: Spaces) -> tuple[Table[F64], Table[I64]]:
+    """From every source to every target: the cost, and the source's entry at the top of the path.
+
+    The distances from a node to BLOCK targets lie side by side, so that vector instructions serve them.
+    """
+    sources, targets = len(up.first) - 1, len(down.first) - 1
+    costs, tops = np.full((sources, targets), np.inf), np.zeros((sources, targets), np.int64)
+    room = min(up.first[sources], down.first[targets])
+    nodes, table = np.empty(room, np.uint32), np.empty((room, min(BLOCK, targets)))
+    wanted, row_of = search.distance[UP], search.stack
+    _mark(up, wanted, 0.0)
+    for start in range(0, targets, BLOCK):
+        end = min(start + BLOCK, targets)
+        rows = _tabulate(down, start, end, wanted, row_of, nodes, table)
+        for source in range(sources):
+            _lower(up, source, row_of, nodes[:rows], table, costs[source, start:end], tops[source, start:end])
+    _mark(up, wanted, np.inf)
+    return costs, tops
+
+
 @leaf
-def join(search: Search, up: Spaces, source: int, down: Spaces, costs: F64, meetings: I64) -> None:
-    """From one source to every target: the cost, and the target's entry at the top of the path."""
-    distance = search.distance[UP]
+def _mark(spaces: Spaces, marks: Real, mark: float) -> None:
+    for entry in range(spaces.first[-1]):
+        marks[spaces.node[entry]] = mark
+
+
+@leaf
+def _tabulate(down: Spaces, start: int, end: int, wanted: Real, row_of: U32, nodes: U32, table: F64) -> int:
+    """Give a row to each wanted node that some targets reached. `row_of` holds only where `nodes` agrees."""
+    rows = 0
+    for target in range(start, end):
+        for entry in range(down.first[target], down.first[target + 1]):
+            node = down.node[entry]
+            if wanted[node] == 0:
+                if row_of[node] >= rows or nodes[row_of[node]] != node:
+                    row_of[node], nodes[rows] = rows, node
+                    table[rows].fill(np.inf)
+                    rows += 1
+                table[row_of[node], target - start] = down.distance[entry]
+    return rows
+
+
+@leaf
+def _lower(up: Spaces, source: int, row_of: U32, nodes: U32, table: F64, costs: F64, tops: I64) -> None:
     for entry in range(up.first[source], up.first[source + 1]):
-        distance[up.node[entry]] = up.distance[entry]
-    for target in range(len(costs)):
-        best, top = np.inf, uint64(0)
-        for entry in range(uint64(down.first[target]), uint64(down.first[target + 1])):
-            through = distance[down.node[entry]] + down.distance[entry]
-            best, top = (through, entry) if through < best else (best, top)
-        costs[target], meetings[target] = best, top
-    for entry in range(up.first[source], up.first[source + 1]):
-        distance[up.node[entry]] = np.inf
+        row, here = row_of[up.node[entry]], up.distance[entry]
+        if row < len(nodes) and nodes[row] == up.node[entry]:
+            for target in range(uint64(len(costs))):
+                through, known, top = here + table[row, target], costs[target], tops[target]
+                costs[target], tops[target] = min(through, known), entry if through < known else top
 
 
 @leaf
 def entry_of(spaces: Spaces, at: int, node: int) -> int:
-    low, high = spaces.first[at], spaces.first[at + 1]
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if spaces.node[middle] <= node else (low, middle)
-    return low
+    low, size = uint64(spaces.first[at]), uint64(spaces.first[at + 1] - spaces.first[at])
+    while size > 1:
+        half = size >> uint64(1)
+        low += half if spaces.node[low + half] <= node else uint64(0)
+        size -= half
+    return int64(low)
 
 
 @kernel
@@ -99,8 +139,4 @@ def spaces_of(h: Hierarchy, metric: Metric, search: Search, direction: int, node
 
 @kernel
 def cost_table(search: Search, up: Spaces, down: Spaces) -> Table[F64]:
-    costs = np.empty((len(up.first) - 1, len(down.first) - 1))
-    meetings = np.empty(costs.shape[1], np.int64)
-    for source in range(len(costs)):
-        join(search, up, source, down, costs[source], meetings)
-    return costs
+    return join(search, up, down)[0]

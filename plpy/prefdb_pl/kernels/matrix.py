@@ -3,24 +3,26 @@
 import numpy as np
 
 from prefdb_pl.kernels.hierarchy import DOWN, UP
-from prefdb_pl.kernels.jit import F64, Bool, Table, kernel, leaf, step
+from prefdb_pl.kernels.jit import F64, I64, Bool, Table, kernel, leaf, step
 from prefdb_pl.kernels.many import Spaces, add_space, entry_of, join, new_spaces
 from prefdb_pl.kernels.pricing import LENGTH_FLOOR_M, Speeds, seconds
 from prefdb_pl.kernels.query import NONE
 from prefdb_pl.kernels.routing import (
+    MAX_PLACES,
     Places,
     Router,
     direct,
     end_at_rank,
     ends_at,
     first_move,
-    new_places,
     seed_ends,
     seed_starts,
     starts_at,
 )
 from prefdb_pl.kernels.snapping import new_nearby, snap
 from prefdb_pl.kernels.unpacking import expand
+
+Points = tuple[Places, I64]  # a row of places for each point, and how many of them count
 
 
 @kernel
@@ -36,24 +38,24 @@ def stranded(router: Router, points: Table[F64]) -> Bool:
 @step
 def _search_from(
     router: Router, points: F64, connected: Bool, direction: int, interval: int
-) -> tuple[Spaces, list[Places], F64]:
+) -> tuple[Spaces, Points, F64]:
     """Each point's search space and places, and the metres and seconds to each entry: NaN but at seeds."""
-    found, places, spaces = new_nearby(), new_places(), new_spaces(len(points))
-    kept = [places] * len(points)
+    found, spaces, shape = new_nearby(), new_spaces(len(points)), (len(points), MAX_PLACES)
+    kept, counts = (
+        Places(np.empty(shape, np.int64), np.empty(shape), np.empty(shape)),
+        np.empty(len(points), np.int64),
+    )
     for point in range(len(points)):
+        places = Places(kept.state[point], kept.offset[point], kept.cost[point])
         count = snap(router.roads, points[point, 0], points[point, 1], connected[point], found)
         if direction == UP:
-            count = starts_at(router, found, count, places, interval)
-            seeds = seed_starts(router, places, count, interval, 0)
+            counts[point] = starts_at(router, found, count, places, interval)
+            seeds = seed_starts(router, places, counts[point], interval, 0)
         else:
-            count = seeds = seed_ends(
-                router, places, ends_at(router.moves, found, count, places), interval, 1.0
-            )
-        kept[point] = Places(
-            places.state[:count].copy(), places.offset[:count].copy(), places.cost[:count].copy()
-        )
+            counts[point] = ends_at(router.moves, found, count, places)
+            seeds = seed_ends(router, places, counts[point], interval, 1.0)
         spaces = add_space(router.h, router.metric, router.search, direction, seeds, spaces, point)
-    return spaces, kept, np.full((spaces.first[-1], 2), np.nan)
+    return spaces, (kept, counts), np.full((spaces.first[-1], 2), np.nan)
 
 
 @leaf
@@ -111,20 +113,29 @@ def measure_all(
     up, starts, up_sums = _search_from(router, origins, connected, UP, interval)
     down, ends, down_sums = _search_from(router, destinations, connected[len(origins) :], DOWN, interval)
     result = np.full((3, len(origins), len(destinations)), np.inf)
-    meetings = np.empty(len(destinations), np.int64)
-    for origin, start in enumerate(starts):
-        costs = result[2, origin]
-        join(router.search, up, origin, down, costs, meetings)
-        for destination, end in enumerate(ends):
-            cost, one, other = direct(router, start, len(start.state), end, len(end.state), interval)
-            if one >= 0 and cost <= costs[destination]:
-                metres, duration = _part_of_arc(
-                    router, speeds, start.state[one], end.offset[other] - start.offset[one], interval
-                )
-                costs[destination] = cost
-            elif costs[destination] < np.inf:
-                top = meetings[destination]
-                own = entry_of(up, origin, down.node[top])
+    costs, tops = join(router.search, up, down)
+    _read_off(router, speeds, up, starts, up_sums, down, ends, down_sums, costs, tops, result, interval)
+    return result
+
+
+@leaf
+def _read_off(
+    router: Router, speeds: Speeds, up: Spaces, starts: Points, up_sums: F64, down: Spaces, ends: Points,
+    down_sums: F64, costs: F64, tops: I64, result: F64, interval: int,
+) -> None:  # fmt: skip
+    for origin in range(len(costs)):
+        start = _places(starts, origin)
+        for destination in range(costs.shape[1]):
+            end, cost = _places(ends, destination), costs[origin, destination]
+            staying, one, other = np.inf, -1, -1
+            if _share_a_state(start, end):
+                staying, one, other = direct(router, start, len(start.state), end, len(end.state), interval)
+            if one >= 0 and staying <= cost:
+                driven, cost = end.offset[other] - start.offset[one], staying
+                metres, duration = _part_of_arc(router, speeds, start.state[one], driven, interval)
+            elif cost < np.inf:
+                own = tops[origin, destination]
+                top = entry_of(down, destination, up.node[own])
                 if np.isnan(up_sums[own, 0]):
                     _measure(router, speeds, UP, up, origin, start, own, up_sums, interval)
                 if np.isnan(down_sums[top, 0]):
@@ -133,4 +144,19 @@ def measure_all(
             else:
                 continue
             result[0, origin, destination], result[1, origin, destination] = metres, duration
-    return result
+            result[2, origin, destination] = cost
+
+
+@leaf
+def _places(points: Points, point: int) -> Places:
+    places, count = points
+    return Places(places.state[point, : count[point]], places.offset[point], places.cost[point])
+
+
+@leaf
+def _share_a_state(one: Places, other: Places) -> bool:
+    shared = False
+    for state in one.state:
+        for another in other.state:
+            shared |= state == another
+    return shared

@@ -18,6 +18,7 @@ from prefdb_pl.kernels.roads import Moves, Roads, moves_from
 from prefdb_pl.kernels.snapping import MAX_ROADS, Nearby
 
 AT_VERTEX_M = 0.005
+MAX_PLACES = 8 * MAX_ROADS
 
 
 class Router(NamedTuple):
@@ -39,8 +40,7 @@ class Places(NamedTuple):
 
 @step
 def new_places() -> Places:
-    size = 8 * MAX_ROADS
-    return Places(np.empty(size, np.int64), np.empty(size), np.zeros(size))
+    return Places(np.empty(MAX_PLACES, np.int64), np.empty(MAX_PLACES), np.zeros(MAX_PLACES))
 
 
 @leaf
