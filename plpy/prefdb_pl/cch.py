@@ -105,7 +105,7 @@ class Cch:
     def __init__(self, arrays: Mapping[str, Array]) -> None:
         self.hierarchy = record(Hierarchy, arrays)
         self.triangles = record(Triangles, arrays)
-        self.search = functools.cache(self._new_search)
+        self.search = functools.cache(functools.partial(_new_search, self.hierarchy))
 
     def customize(self, cost: Array, weight: Array | None = None) -> Array:
         """The shortcuts' weights, for a vector of edge costs or a table with LANES columns of them."""
@@ -149,11 +149,12 @@ class Cch:
             self.hierarchy, metric, self.search(metric.weight.dtype), sources, targets
         )
 
-    def _new_search(self, dtype: Any) -> Search:
-        count, edges = len(self.hierarchy.rank), len(self.hierarchy.shortcut)
-        return Search(
-            distance=np.full((2, count), np.inf, dtype),
-            reached_by=np.empty((2, count + 1), np.uint32),
-            stack=np.empty(4 * count + edges + 4, np.uint32),
-            path=np.empty(2 * count + edges, np.uint32),
-        )
+
+def _new_search(h: Hierarchy, dtype: Any) -> Search:
+    count, edges = len(h.rank), len(h.shortcut)
+    return Search(
+        distance=np.full((2, count), np.inf, dtype),
+        reached_by=np.empty((2, count + 1), np.uint32),
+        stack=np.empty(4 * count + edges + 4, np.uint32),
+        path=np.empty(2 * count + edges, np.uint32),
+    )

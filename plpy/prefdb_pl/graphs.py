@@ -61,17 +61,19 @@ class Graph:
             f"graph {graph_id} costs", costs
         )
         self.cch = Cch(self.arrays)
-        self.metric = functools.cache(self._metric)
+        self._metrics: dict[bool, Metric] = {}
 
-    def _metric(self, directed: bool) -> Metric:
+    def metric(self, directed: bool) -> Metric:
         def customize() -> dict[str, Array]:
             cost = self.arrays["cost"]
             cost = cost if directed else np.minimum(cost, np.roll(cost, len(cost) // 2))
             weight = self.cch.customize(cost)
             return {"cost": cost, "weight": weight} | self.cch.pruned(weight)
 
-        arrays = cache.arrays(self.topic, f"{self.key}-{directed}", customize, keep=3)
-        return self.cch.metric(arrays["cost"], arrays["weight"], lean=arrays)
+        if directed not in self._metrics:
+            arrays = cache.arrays(self.topic, f"{self.key}-{directed}", customize, keep=3)
+            self._metrics[directed] = self.cch.metric(arrays["cost"], arrays["weight"], lean=arrays)
+        return self._metrics[directed]
 
     def vertices(self, ids: list[int]) -> Array:
         """Sorted and each once, as pgRouting takes them. It knows no path to a vertex that is not there."""

@@ -98,7 +98,7 @@ class Costs:
             priced, basis.speeds, factors.arrays["arc_multiplier"], factors.arrays["multiplier"]
         )
         self.timed = bool(weights[0] and basis.arrays["timed"].any())
-        self.router = functools.cache(self._router)
+        self._routers: dict[int, Router] = {}
 
     def true_costs(self, interval: int, factors: Factors) -> tuple[Array, Array]:
         """The cost of each move, and the factor of each arc that went into it."""
@@ -117,15 +117,17 @@ class Costs:
         metric, guided = self.net.cch.metric(cost), router.guided._replace(penalty=penalty)
         return router._replace(metric=metric, guided=guided, exact=True)
 
-    def _router(self, band: int) -> Router:
+    def router(self, band: int) -> Router:
         def customize() -> Arrays:
             cost = lower_bounds(self.pricing, net.moves, band * BAND, (band + 1) * BAND if self.timed else 1)
             weight = net.cch.customize(cost)
             return {"weight": weight} | net.cch.pruned(weight)
 
         net = self.net
-        bound = cache.arrays(self.topic, f"{self.key}-{band}", customize, self.keep)
-        return new_router(net, self.pricing, bound["weight"][:0], bound["weight"], bound)
+        if band not in self._routers:
+            bound = cache.arrays(self.topic, f"{self.key}-{band}", customize, self.keep)
+            self._routers[band] = new_router(net, self.pricing, bound["weight"][:0], bound["weight"], bound)
+        return self._routers[band]
 
 
 def new_router(

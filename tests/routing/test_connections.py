@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -87,3 +88,10 @@ def test_a_cancelled_batch_leaves_the_connection_sound(town):
             "SELECT count(*) FROM generate_series(1, 999) i, personal_routes(%s || ' -- ' || i)", [many]
         )
     assert value(town, COSTS) == expected
+
+
+@pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="needs /proc")
+def test_weights_that_differ_in_every_row_leave_few_files_open(town):
+    town.execute("""SELECT personal_route(driver, origin, destination, weights => jsonb_build_object('duration', id))
+                    FROM request""")
+    assert value(town, "SELECT count(*) FROM pg_ls_dir('/proc/self/fd')") < 200
