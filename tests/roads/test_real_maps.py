@@ -73,11 +73,12 @@ def plain_restrictions(path, nodes):
 
 
 @pytest.mark.parametrize("name", MAPS)
-def test_no_banned_turn_and_no_wrong_way(sandbox, data, name):
+def test_no_banned_turn_and_no_wrong_way(conn, data, name):
     path = data / "osm" / f"{name}.osm.pbf"
-    summary = load_roads(sandbox, read_osm(path), name)
+    with conn.transaction():
+        summary = load_roads(conn, read_osm(path), name)
     drawn = defaultdict(set)
-    for way, forward in sandbox.execute("SELECT DISTINCT osm_way_id, forward FROM arc"):
+    for way, forward in conn.execute("SELECT DISTINCT osm_way_id, forward FROM arc"):
         drawn[way].add(forward)
     nodes, allowed = {}, {}
     for way in osmium.FileProcessor(path, osmium.osm.WAY):
@@ -92,7 +93,7 @@ def test_no_banned_turn_and_no_wrong_way(sandbox, data, name):
     assert [way for way in drawn if drawn[way] - allowed[way]] == []
     assert sum(drawn[way] != allowed[way] for way in drawn) <= len(drawn) / 500
 
-    search = Search(sandbox)
+    search = Search(conn)
     for way, source, target, _ in search.arc.values():
         order = nodes[way] if True in allowed[way] else nodes[way][::-1]
         assert len(allowed[way]) == 2 or target in order[order.index(source) + 1 :]
@@ -115,5 +116,5 @@ def test_no_banned_turn_and_no_wrong_way(sandbox, data, name):
     assert len(restrictions) >= 0.9 * summary["restrictions"]
 
     worst = "SELECT max(abs(length_m - ST_Length(geom::geography))) FROM arc"
-    assert value(sandbox, worst) < 0.05
+    assert value(conn, worst) < 0.05
     assert summary["arcs_on_islands"] < summary["arcs"] / 10
