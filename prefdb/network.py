@@ -14,7 +14,7 @@ def after_map_import(db: Database, conn: Connection) -> None:
     """Runs in the import's transaction, so no route ever sees a hierarchy of another map."""
     _drop_demo_trips(conn)
     with progress.step("Building the routing hierarchy"):
-        conn.execute("ANALYZE arc (id, osm_way_id, road_class, geom), turn (id, from_arc, to_arc)")
+        conn.execute("SELECT _analyze('arc (id, osm_way_id, road_class, geom), turn (id, from_arc, to_arc)')")
         conn.execute("SELECT _build_hierarchy(), _build_features(), _attach_speeds(), _unmatch_trips()")
         conn.execute("UPDATE closure SET arcs = NULL")  # its trigger finds them again
 

@@ -34,6 +34,7 @@ BEGIN
     -- The planner's statistics quote sampled values, and ANALYZE keeps those of a table that is now empty.
     DELETE FROM pg_statistic WHERE starelid = ANY(changed);
     PERFORM _analyze(string_agg(name::regclass::text, ', ')) FROM unnest(changed) name;
+    UPDATE model SET published = true WHERE published;  -- its trigger counts the traffic again
     PERFORM _drop_cache('model'), _drop_cache('training');
     RAISE NOTICE 'The driver is in no table or cache file of this database.' USING
         DETAIL = 'Out of reach: backups, dumps, reports, WAL, the files you imported, and deleted rows until VACUUM FULL.',

@@ -42,6 +42,15 @@ def drop(topic: str) -> None:
     shutil.rmtree(_folder() / topic, ignore_errors=True)
 
 
+def retain(topic: str, keys: set[str]) -> bool:
+    """Remove a topic's other files, and say whether there were any."""
+    others = [path for path in (_folder() / topic).glob("*") if path.stem not in keys]
+    for path in others:
+        with contextlib.suppress(OSError):
+            path.unlink()
+    return bool(others)
+
+
 @functools.cache
 def _folder() -> Path:
     return ROOT / str(db.value("SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database()"))

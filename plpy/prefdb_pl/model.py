@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from prefdb_pl import cache, db
+from prefdb_pl import cache, checks, db
 from prefdb_pl.cch import Array, record
 from prefdb_pl.kernels import context
 from prefdb_pl.kernels.groups import group
@@ -15,6 +15,7 @@ from prefdb_pl.network import Network, positions
 from prefdb_pl.packing import Arrays
 
 FLEET = 0
+MAX_CLUSTERS = 1000
 
 
 def key_of(*parts: object) -> str:
@@ -43,6 +44,7 @@ class Model:
     def __init__(self, net: Network, model_id: int | None, revision: str | None) -> None:
         self.net, self.key = net, key_of(net.version, revision)
         self.arrays = arrays = cache.arrays("model", self.key, lambda: _load(net, model_id), keep=3)
+        _drop_outdated(net, self.key)
         self.speeds = record(Speeds, arrays)
         self.weights = arrays["weights"]  # a row for the fleet, then one for each cluster
 
@@ -77,8 +79,16 @@ class Model:
         return self.arrays["dislike_arc"][start:end], self.arrays["dislike"][start:end]
 
 
+def _drop_outdated(net: Network, key: str) -> None:
+    """An earlier revision's files may hold a forgotten driver, and forget_driver cannot reach a standby's."""
+    revisions = [None, *(row["revision"] for row in db.query("SELECT revision FROM prefdb.model"))]
+    if cache.retain("model", {key, *(key_of(net.version, revision) for revision in revisions)}):
+        cache.drop("training")
+
+
 def _load(net: Network, model_id: int | None) -> Arrays:
     rows = db.query("SELECT * FROM prefdb.preference WHERE model_id = $1::int", model_id)
+    checks.require(all(0 <= row["cluster"] <= MAX_CLUSTERS for row in rows), "a cluster's number")
     weights = np.zeros((max((row["cluster"] for row in rows), default=-1) + 1, len(net.feature_names)))
     for row in rows:
         if row["feature"] in net.feature_names:

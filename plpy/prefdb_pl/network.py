@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from prefdb_pl import bundles, db
+from prefdb_pl import bundles, checks, db
 from prefdb_pl.cch import Array, Cch, record
 from prefdb_pl.kernels.jit import frozen
 from prefdb_pl.kernels.lines import draw
@@ -38,6 +38,8 @@ class Network:
         self.moves = record(Moves, arrays)
         self.arc_id, self.turn_id, self.move_turn = arrays["arc_id"], arrays["turn_id"], arrays["move_turn"]
         self.feature_names: list[str] = arrays["feature_names"].tolist()
+        sizes = len(arrays["arc_features"]), len(arrays["turn_features"])
+        checks.require(sizes == (len(self.arc_id), len(self.turn_id)), "the features of another map")
 
     @functools.cached_property
     def move_arc(self) -> Array:
@@ -61,6 +63,8 @@ class Network:
         duration[covered] = self.roads.length[covered]
         profile[covered] = len(pace) + self.arrays["speed_row"]
         pace = np.vstack([pace, 3.6 / self.arrays["speed_kmh"]])
+        checks.require(pace.shape[1] == INTERVALS and profile.max() < len(pace), "a day of speeds")
+        checks.amounts("a speed", duration, pace)
         return Speeds(frozen(duration, np.float32), frozen(profile), frozen(pace, np.float32))
 
     def lines(self, first: Array, arcs: Array, offsets: Array) -> list[bytes | None]:

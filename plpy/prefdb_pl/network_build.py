@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prefdb_pl import bundles, cch, db, effort
+from prefdb_pl import bundles, cch, checks, db, effort
 from prefdb_pl.cch import Array
 from prefdb_pl.kernels.groups import group
 from prefdb_pl.kernels.pricing import INTERVALS
@@ -33,6 +33,7 @@ def build() -> None:
     arrays = {"arc_id": arcs["id"], "classes": np.array(classes, str)}
     arrays |= {name: arcs[name] for name in ("road_class", "duration", "length", "connected", "restricted")}
     arrays |= _lines(arcs)
+    checks.lines(arcs, arrays)
     arrays |= _grid(arcs, arrays)
     arrays |= _moves(arcs)
     road = np.maximum(arrays["twin"], np.arange(len(arcs)))[arrays["state_arc"]]
@@ -95,6 +96,8 @@ def _moves(arcs: Array) -> Arrays:
     order = np.lexsort((head, tail))
     turn = np.searchsorted(turns["id"], moves["turn"][order])
     extra_arc = np.searchsorted(arcs["id"], extra["arc"])
+    checks.indexes("a state's arc", extra_arc, len(arcs))
+    checks.amounts("a turn", turns["effort"])
     return {
         "state_id": state_id,
         "state_arc": np.append(np.arange(len(arcs)), extra_arc).astype(np.uint32),

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from prefdb_pl import db, model, network
+from prefdb_pl import checks, db, model, network
 from prefdb_pl.cch import Array
 from prefdb_pl.kernels.context import WEATHERS
 from prefdb_pl.kernels.pricing import INTERVALS
@@ -80,6 +80,7 @@ def resolve(
     model_id: int | None = None,
 ) -> Requests:
     """`moments` are Unix seconds."""
+    checks.require(len(drivers) == len(ends) == len(moments) == len(weathers), "arrays of unequal length")
     state = db.query(_STATE, model_id)[0]
     current = _served(state)
     found = db.query(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from prefdb_pl import db, network
+from prefdb_pl import checks, db, network
 from prefdb_pl.cch import Array, record
 from prefdb_pl.kernels import splitting
 from prefdb_pl.kernels.matching import BEAMS, Effort, follow
@@ -34,7 +34,9 @@ def of_tracks(ids: list[int]) -> Iterator[Trip]:
             "SELECT edges, ST_AsBinary(prefdb.geom(track), 'NDR') AS wkb FROM prefdb.track WHERE id = $1::int8",
             track_id,
         )
-        found = [_from_edges(net, track["edges"])] if track["edges"] else _cut(net, _fixes(track["wkb"]))
+        fixes = _fixes(track["wkb"])
+        checks.require(splitting.check(fixes)[0], f"the fixes of track {track_id}")
+        found = [_from_edges(net, track["edges"])] if track["edges"] else _cut(net, fixes)
         for trip in found:
             # PL/Python passes numbers as text, and short ones are far quicker to print.
             seconds = np.round(trip.get("seconds", []), 3).tolist() or None

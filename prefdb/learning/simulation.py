@@ -154,7 +154,7 @@ def simulate(
             if not len(missing):
                 break
             ends[missing] = random_ends(conn, len(missing), rng)
-        conn.execute("ANALYZE trip (status, driver, started_at, simulated), trip_route (trip_id)")
+        conn.execute("SELECT _analyze('trip (status, driver, started_at, simulated), trip_route (trip_id)')")
     return {"trips": trips - len(missing), "drivers": drivers, "preferences": len(known)}
 
 

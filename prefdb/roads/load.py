@@ -55,7 +55,7 @@ def load_roads(
         for relation_id, walk in roads.bans:
             copy.write_row((relation_id, arc_id[list(walk)].tolist()))
 
-    conn.execute("ANALYZE restriction, vertex (id, blocked, restricted), arc (id, source, target)")
+    conn.execute("SELECT _analyze('restriction, vertex (id, blocked, restricted), arc (id, source, target)')")
     for step in BUILD_STEPS:
         conn.execute(f"SELECT {step}()")
     counts = """

@@ -79,7 +79,7 @@ def import_area(db: Database, name: str, sources: Sources) -> dict[str, Any]:
             conn.execute(
                 "SELECT _terrain_function(%s, true)", [name]
             )  # so that no route has to build its arrays
-        conn.execute("ANALYZE terrain_tile")
+        conn.execute("SELECT _analyze('terrain_tile')")
     return {
         "area": name,
         "id": area_id,

@@ -60,4 +60,4 @@ def _store(conn: Connection, periods: pd.DataFrame) -> None:
         SET temperature_c = coalesce(excluded.temperature_c, old.temperature_c),
             precipitation_mm = coalesce(excluded.precipitation_mm, old.precipitation_mm),
             weather = coalesce(excluded.weather, old.weather);
-        ANALYZE weather""")
+        SELECT _analyze('weather')""")

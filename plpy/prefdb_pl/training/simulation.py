@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from prefdb_pl import db, model, network, planning
+from prefdb_pl import checks, db, model, network, planning
+from prefdb_pl.kernels.pricing import INTERVALS
 from prefdb_pl.kernels.routes import OK, find_routes, measure
 from prefdb_pl.preferences import OWN, Preference
 from prefdb_pl.training.session import decode
@@ -17,6 +18,9 @@ def routes(payload: bytes) -> Iterator[tuple[Any, ...]]:
     With `noise`, all these drivers misjudge each arc's cost by the same random factor.
     """
     asked, net = decode(payload), network.current()
+    checks.require(asked["ends"].shape == (len(asked["interval"]), 4), "the trips' ends")
+    checks.indexes("an interval", asked["interval"], INTERVALS)
+    checks.amounts("a weight", asked["weights"], asked["noise"])
     untrained = model.of_revision(net, None, None)
     weights = tuple(zip(asked["features"].tolist(), asked["weights"].tolist(), strict=True))
     factors: planning.Factors = []
