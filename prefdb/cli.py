@@ -7,6 +7,7 @@ import psycopg
 
 from prefdb.commands import (
     demo,
+    doctor,
     import_conditions,
     import_roads,
     import_trips,
@@ -16,7 +17,7 @@ from prefdb.commands import (
     server,
     terrain,
 )
-from prefdb.commands.common import db_option, json_option
+from prefdb.commands.common import db_option, json_option, worker_option
 from prefdb.errors import PrefdbError
 
 
@@ -33,7 +34,7 @@ def import_group() -> None:
     """Load roads, trips, weather or speeds."""
 
 
-for command in (server.up, server.down, server.status, server.url, server.psql, server.init):
+for command in (server.up, server.down, server.status, server.url, server.psql, server.init, doctor.doctor):
     cli.add_command(command)
 for command in (
     demo.demo,
@@ -51,6 +52,8 @@ import_group.add_command(import_roads.network)
 import_group.add_command(import_trips.trips)
 import_group.add_command(import_conditions.weather)
 import_group.add_command(import_conditions.speeds)
+for command in (learn.train, learn.evaluate, learn.tune, import_roads.osm, import_trips.trips):
+    worker_option(command)
 
 
 def main() -> None:

@@ -1,12 +1,13 @@
 """Connections to the database that a command works on."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import psycopg
+from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import dict_row
 
 from prefdb import bundled, progress
@@ -15,13 +16,14 @@ from prefdb.server.home import DATABASE, Home
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 MAX_CORES = 8
-_WRITER_LOCK = 0x70726566
+_WRITER_LOCK = 0x70726566  # forget_driver takes it too
 
 
 @dataclass(frozen=True)
 class Database:
     url: str
     home: Home | None = None
+    standbys: tuple[str, ...] = ()
 
     @classmethod
     def embedded(cls, home: Home, name: str = DATABASE) -> "Database":
@@ -44,12 +46,32 @@ class Database:
             raise PrefdbError("This release of prefdb is not installed in that database. Run `prefdb init`.")
         return db
 
+    def with_standbys(self, urls: Sequence[str]) -> "Database":
+        """One that is down is left out. Any other server would give wrong answers, and is refused."""
+        identity = "SELECT system_identifier, current_database(), %s FROM pg_control_system()"
+        with self.connect() as conn:
+            expected = conn.execute(identity % "true").fetchone()
+        usable = []
+        for url in urls:
+            try:
+                with psycopg.connect(url, connect_timeout=5) as conn:
+                    found = conn.execute(identity % "pg_is_in_recovery()").fetchone()
+            except psycopg.OperationalError as error:
+                progress.say(f"Going on without the worker at {address(url)}: {error}")
+                continue
+            if found != expected:
+                raise PrefdbError(f"The worker at {address(url)} is not a hot standby of this database.")
+            usable.append(url)
+        return replace(self, standbys=tuple(usable))
+
     def connect(self) -> Connection:
         """In autocommit mode: a step that must be whole opens its own `conn.transaction()`."""
         conn = psycopg.connect(self.url, autocommit=True, application_name="prefdb")
         conn.execute("""
             SELECT set_config('search_path', concat_ws(', ', 'prefdb',
                                   string_agg(DISTINCT extnamespace::regnamespace::text, ', '), 'pg_temp'), false),
+                   -- Standbys receive only what is flushed.
+                   set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'local'), false),
                    set_config('jit', 'off', false),
                    set_config('work_mem', '128MB', false),
                    set_config('client_connection_check_interval', '1s', false)
@@ -67,8 +89,19 @@ class Database:
 
     def is_current(self) -> bool:
         with psycopg.connect(self.url) as conn:
-            installed = value(conn, "SELECT to_regprocedure('prefdb._release()') IS NOT NULL")
+            try:
+                installed = value(conn, "SELECT to_regprocedure('prefdb._release()') IS NOT NULL")
+            except psycopg.errors.InsufficientPrivilege:
+                raise PrefdbError(
+                    f"The role {conn.info.user} may not use prefdb. Grant it prefdb_analyst or prefdb_loader."
+                ) from None
             return installed and value(conn, "SELECT prefdb._release()") == bundled.release_digest()
+
+
+def address(url: str) -> str:
+    """For messages: a URL may hold a password."""
+    parts = conninfo_to_dict(url)
+    return f"{parts.get('host', 'localhost')}:{parts.get('port', 5432)}"
 
 
 def cores() -> int:

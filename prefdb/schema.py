@@ -1,23 +1,35 @@
 """Installing and upgrading the schema: extensions, migrations, then every function and view."""
 
+from collections.abc import Iterable
+
+import psycopg
 import sqlalchemy
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 from psycopg import sql
 
-from prefdb import bundled, progress
+from prefdb import bundled, doctor, progress
 from prefdb.database import Connection, Database, value
 from prefdb.errors import PrefdbError
 from prefdb.workers import Workers
 
-EXTENSIONS = ("postgis", "postgis_raster", "pgrouting", "plpython3u")
-
 
 def install(db: Database) -> None:
+    with psycopg.connect(db.url) as conn:
+        if not doctor.is_superuser(conn):
+            raise PrefdbError("Only a superuser can create PL/Python functions. Run `prefdb init` as one.")
+        _require(doctor.server(conn))
+        is_standby = value(conn, "SELECT pg_is_in_recovery()")
+    if is_standby:  # its schema comes from the primary, but its kernels do not
+        with db.connect() as conn:
+            _require(doctor.extensions(conn))
+        _compile_kernels(Database.open(db.url))
+        return
     with progress.step("Installing the prefdb schema"):
-        with db.writer() as conn:
+        with db.writer() as conn, conn.transaction():
             _create_extensions(conn)
+            _require(doctor.extensions(conn))
         # A new connection, as its search path must hold the extensions' schemas.
         with db.writer() as conn, engine(conn).begin() as transaction:
             conn.execute("CREATE SCHEMA IF NOT EXISTS prefdb")
@@ -43,8 +55,13 @@ def engine(conn: Connection) -> sqlalchemy.Engine:
     )
 
 
+def _require(checks: Iterable[doctor.Check]) -> None:
+    if faults := [f"{check.name}: {check.found}. {check.fix}" for check in checks if not check.ok]:
+        raise PrefdbError("\n".join(["prefdb cannot be installed in this database yet.", *faults]))
+
+
 def _create_extensions(conn: Connection) -> None:
-    for name in EXTENSIONS:
+    for name in doctor.EXTENSIONS:
         home = value(
             conn, "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'postgis'"
         )

@@ -4,7 +4,9 @@
 
 CREATE OR REPLACE FUNCTION _uncompiled_kernels() RETURNS text[]
 LANGUAGE plpython3u VOLATILE SET search_path FROM CURRENT AS $$
+    from prefdb_pl import kernel_files
     from prefdb_pl.kernels import jit
+    kernel_files.remove_unused(jit.CACHE)
     return jit.uncompiled()
 $$;
 

@@ -30,14 +30,14 @@ LANGUAGE plpython3u STABLE STRICT SET search_path FROM CURRENT AS $$
 $$;
 
 -- A trip is known by its track and its start, so it keeps its id on a newer map and when its track grows.
-CREATE OR REPLACE FUNCTION _match_tracks(ids bigint[]) RETURNS void
+CREATE OR REPLACE FUNCTION _store_trips(ids bigint[], trips _cut_trip[]) RETURNS void
 LANGUAGE sql VOLATILE SET search_path FROM CURRENT AS $$
     DELETE FROM trip_route USING trip JOIN pending_track USING (track_id) WHERE trip.id = trip_id AND track_id = ANY(ids);
     WITH claimed AS (
         DELETE FROM pending_track WHERE track_id = ANY(ids) RETURNING track_id
     ), cut AS MATERIALIZED (
         SELECT cut.*, external_id, driver, coalesce(to_timestamp(cut.started_at), track.started_at) AS start
-        FROM _cut_tracks((SELECT array_agg(track_id) FROM claimed)) cut
+        FROM unnest(trips) cut JOIN claimed USING (track_id)
         JOIN track ON track.id = cut.track_id AND track.id = ANY(ids)
     ), stored AS (
         INSERT INTO trip (track_id, part, first_fix, last_fix, external_id, driver, started_at, duration_s,
@@ -58,6 +58,12 @@ LANGUAGE sql VOLATILE SET search_path FROM CURRENT AS $$
     )
     INSERT INTO trip_route (trip_id, arcs, start_m, end_m, seconds)
     SELECT id, arcs, start_m, end_m, seconds FROM stored JOIN cut USING (track_id, part) WHERE arcs IS NOT NULL;
+$$;
+
+CREATE OR REPLACE FUNCTION _match_tracks(ids bigint[]) RETURNS void
+LANGUAGE sql VOLATILE SET search_path FROM CURRENT AS $$
+    SELECT _store_trips(waiting, ARRAY(SELECT _cut_tracks(waiting)))
+    FROM (SELECT array_agg(track_id) AS waiting FROM pending_track WHERE track_id = ANY(ids)) pending;
 $$;
 
 -- After a change of map. A simulated trip has no fixes, so it stays only if its route can still be driven.

@@ -32,6 +32,10 @@ json_option = click.option(
     callback=_remember,
     help="Print the result as one JSON object.",
 )
+worker_option = click.option(
+    "--worker", metavar="URL", multiple=True, expose_value=False, callback=_remember,
+    help="A hot standby that shares matching and pathfinding. Repeatable.",
+)  # fmt: skip
 
 
 def database_url() -> str | None:
@@ -39,7 +43,8 @@ def database_url() -> str | None:
 
 
 def open_database() -> Database:
-    return Database.open(database_url())
+    db, standbys = Database.open(database_url()), click.get_current_context().meta.get("prefdb.worker")
+    return db.with_standbys(standbys) if standbys else db
 
 
 def show(result: Result) -> None:
@@ -75,7 +80,7 @@ def _text(item: Any) -> str:
 def command(
     name: str, show: Callable[[Result], None] = show
 ) -> Callable[[Callable[..., Result]], click.Command]:
-    """Make a command of a function that returns its result."""
+    """Make a command of a function that returns its result. One whose `ok` is false exits with status 1."""
 
     def decorate(function: Callable[..., Result]) -> click.Command:
         @functools.wraps(function)
@@ -85,6 +90,8 @@ def command(
                 click.echo(json.dumps(result, default=str))
             else:
                 show(result)
+            if result.get("ok") is False:
+                click.get_current_context().exit(1)
 
         return click.command(name)(db_option(json_option(run)))
 

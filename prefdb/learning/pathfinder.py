@@ -143,7 +143,7 @@ class Pathfinder:
 
         batches = len(self.workers) * -(-len(metrics) // (LANES * len(self.workers)))
         answers = list(
-            self.workers.map(ask, np.array_split(np.arange(len(metrics)), min(batches, len(metrics))))
+            self.workers.spread(ask, np.array_split(np.arange(len(metrics)), min(batches, len(metrics))))
         )
         return np.argsort(np.concatenate([members for _, _, members in metrics])), answers
 

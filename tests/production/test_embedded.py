@@ -18,6 +18,7 @@ from prefdb.database import Database, value
 from prefdb.errors import PrefdbError
 from prefdb.server import runtime, tcp
 from prefdb.server.home import Home
+from prefdb_pl import kernel_files
 from tests.production.conftest import free_port, wait_until
 
 
@@ -134,3 +135,12 @@ def test_only_old_and_unused_copies_of_the_code_are_removed(own, tmp_path):
             os.utime(tmp_path / name / ".complete", (0, 0))
     runtime.remove_unused(tmp_path)
     assert {path.name for path in tmp_path.iterdir()} == {"0123recent4567", running}
+
+
+def test_only_old_and_superseded_kernels_are_removed(tmp_path):
+    for name, used in {"a.f-1": 1, "a.f-2": 2, "b.f-1": 1, "b.f-2": 4e9, "b.f-3": 5e9}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / f"{name}.lock").touch()
+        os.utime(tmp_path / f"{name}.lock", (used, used))
+    kernel_files.remove_unused(tmp_path)
+    assert {path.name.removesuffix(".lock") for path in tmp_path.iterdir()} == {"a.f-2", "b.f-2", "b.f-3"}
