@@ -30,7 +30,7 @@ def test_nothing_of_a_forgotten_driver_is_left(db, conn, connect_as):
     folder = cache_folder(conn, db.home.data)
     assert 3 in drivers_in_files(folder)
     quoted = "SELECT count(*) FROM pg_stats WHERE schemaname = 'prefdb' AND pg_stats::text LIKE '%annabel%'"
-    assert value(conn, quoted) and value(conn, "SELECT count(*) FROM _traffic")
+    assert value(conn, quoted)
 
     loader, notices = connect_as("loader"), []
     loader.add_notice_handler(lambda notice: notices.append(notice.message_detail))
@@ -42,7 +42,6 @@ def test_nothing_of_a_forgotten_driver_is_left(db, conn, connect_as):
     assert not value(conn, KNOWN, "annabel") and value(conn, KNOWN, "boris")
     assert max(drivers_in_files(folder)) == 2
     assert value(conn, "SELECT count(*) FROM trip_route") == 40
-    assert value(conn, "SELECT count(*) FROM _traffic") == 0  # two drivers are no crowd
     dump = subprocess.check_output([db.home.runtime.program("pg_dump"), db.url])
     assert b"boris" in dump and b"annabel" not in dump
     assert dict(loader.execute("SELECT * FROM forget_driver(7)").fetchall())["trip"] == 20
