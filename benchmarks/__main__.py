@@ -13,18 +13,21 @@ sys.path.append(str(ROOT / "plpy"))
 os.environ.setdefault("PREFDB_KERNEL_CACHE", str(ROOT / ".kernel_cache"))
 
 from benchmarks import connections, engine, matching, routing, size, tables  # noqa: E402
-from benchmarks.measures import Figure, Row, compare  # noqa: E402
+from benchmarks.measures import Figure, Row, compare, duration  # noqa: E402
 from benchmarks.workload import DATA, MAPS, REAL, Workload  # noqa: E402
 from prefdb.commands.common import show  # noqa: E402
 from prefdb.server.home import Home  # noqa: E402
 
 
 def match(work: Workload) -> list[Figure | Row]:
-    """Accuracy is printed, and not written to the page."""
+    """Accuracy is only printed: docs/trips.md holds it."""
     found = matching.measure(work.home)
     show(found)
     ours, theirs = ([1000 / found["fixes_a_second"][name]] for name in ("prefdb", "fastmm"))
-    return [compare("`match_track`, 1,000 fixes", ours, "fastmm", theirs, 2)]
+    return [
+        compare("`match_track`, 1,000 fixes", ours, "fastmm", theirs, 2),
+        Figure("`prefdb import trips`, all cores", duration([found["import"]["lz4"]["seconds"]])),
+    ]
 
 
 PARTS = {

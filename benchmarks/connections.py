@@ -9,7 +9,6 @@ from benchmarks.routing import ROUTE
 from benchmarks.workload import Workload
 from prefdb.database import value
 
-PGBENCH_SECONDS = 20
 _EVERY_HOUR = """SELECT count(personal_route(driver, origin, destination, depart_at + id * interval '1 hour')) FROM request;
                  SELECT count(*) FROM personal_routes('SELECT * FROM request')"""
 
@@ -40,7 +39,7 @@ def _pgbench(work: Workload, clients: int, requests: int) -> float:
     """The median of the last five seconds, by when every connection has loaded the server's code."""
     script = f"""\\set id random(1, {requests})
                  SELECT personal_route(driver, origin, destination, depart_at) FROM request WHERE id = :id"""
-    options = ["-n", "-f-", "-Mprepared", "-P1", f"-c{clients}", f"-T{PGBENCH_SECONDS}"]
+    options = ["-n", "-f-", "-Mprepared", "-P1", f"-c{clients}", f"-T{6 + clients // 3}"]
     command = [work.home.runtime.program("pgbench"), *options, work.db.url]
     progress = subprocess.run(command, input=script, text=True, capture_output=True, check=True).stderr
     return statistics.median(map(float, re.findall(r"([\d.]+) tps", progress)[-5:]))

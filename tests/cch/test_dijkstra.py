@@ -85,6 +85,8 @@ def test_without_ties_every_row_is_the_same(conn, directed):
     build(conn, [(id, *pair, dice.random(), dice.uniform(-0.3, 1)) for id, pair in enumerate(ends)])
     starts, ends = dice.sample(range(900), 20), dice.sample(range(900), 20)
     same_rows(*both(conn, "cch_dijkstra", "pgr_dijkstra", f"ARRAY{starts}, ARRAY{ends}, {directed}"), 6)
+    many = f"ARRAY{starts}, ARRAY{dice.sample(range(900), 300)}, {directed}"  # several blocks of targets
+    same_rows(*both(conn, "cch_dijkstra_cost", "pgr_dijkstraCost", many), 2)
 
 
 @pytest.mark.parametrize(

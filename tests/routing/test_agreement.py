@@ -77,14 +77,13 @@ def test_time_of_day_and_dislikes_change_routes(town):
     assert differ("depart_at", "depart_at + '1 day'") == 0
 
 
-@pytest.mark.parametrize("name", ["monaco", "reisterstown-via-restriction"])
+@pytest.mark.parametrize(
+    "name",
+    ["andorra", "heidelberg", "liechtenstein", "monaco", "reisterstown-via-restriction", "rnv-mannheim"],
+)
 def test_real_maps(db, conn, data, name):
-    check_real_map(db, conn, data / "osm" / f"{name}.osm.pbf")
-
-
-def check_real_map(db, conn, path):
     """Routes are legal, even those asked to go straight through each restriction."""
-    import_osm(db, path)
+    import_osm(db, data / "osm" / f"{name}.osm.pbf")
     make_requests(conn, 100)
     conn.execute("""
         INSERT INTO request

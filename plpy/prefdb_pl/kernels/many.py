@@ -72,7 +72,9 @@ def join(search: Search, up: Spaces, down: Spaces) -> tuple[Table[F64], Table[I6
     """
     sources, targets = len(up.first) - 1, len(down.first) - 1
     costs, tops = np.full((sources, targets), np.inf), np.zeros((sources, targets), np.int64)
-    room = min(up.first[sources], down.first[targets])
+    room = 0
+    for start in range(0, targets, BLOCK):
+        room = max(room, min(down.first[min(start + BLOCK, targets)] - down.first[start], up.first[sources]))
     nodes, table = np.empty(room, np.uint32), np.empty((room, min(BLOCK, targets)))
     wanted, row_of = search.distance[UP], search.stack
     _mark(up, wanted, 0.0)
