@@ -38,7 +38,7 @@ def measure(work: Workload) -> list[Figure]:
 def _pgbench(work: Workload, clients: int, requests: int) -> float:
     """The median of the last five seconds, by when every connection has loaded the server's code."""
     script = f"""\\set id random(1, {requests})
-                 SELECT personal_route(driver, origin, destination, depart_at) FROM request WHERE id = :id"""
+                 SELECT personal_route(driver, origin, destination, depart_at) FROM request WHERE id = :id;\n"""
     options = ["-n", "-f-", "-Mprepared", "-P1", f"-c{clients}", f"-T{6 + clients // 3}"]
     command = [work.home.runtime.program("pgbench"), *options, work.db.url]
     progress = subprocess.run(command, input=script, text=True, capture_output=True, check=True).stderr
