@@ -6,8 +6,10 @@ from prefdb import progress
 from prefdb.database import Connection, Database, value
 from prefdb.errors import PrefdbError
 from prefdb.readers.options import ReadOptions
+from prefdb.terrain.areas import drop_area
 
 GENERATED_TOWN = "generated-town.osm.pbf"
+GENERATED_AREA = "demo (generated)"
 
 
 def after_map_import(db: Database, conn: Connection) -> None:
@@ -52,4 +54,6 @@ def leave_demo(conn: Connection) -> None:
 
 def _drop_demo_trips(conn: Connection) -> None:
     if conn.execute("DELETE FROM track WHERE is_demo").rowcount:
+        if value(conn, "SELECT 1 FROM terrain_area WHERE name = %s", GENERATED_AREA):
+            drop_area(conn, GENERATED_AREA)
         conn.execute("DELETE FROM model WHERE area IS NULL; DELETE FROM experiment; DELETE FROM skipped_row")

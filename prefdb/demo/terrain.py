@@ -8,6 +8,7 @@ import numpy as np
 
 from prefdb import progress
 from prefdb.database import Database, rows
+from prefdb.network import GENERATED_AREA as AREA
 from prefdb.readers.options import ReadOptions
 from prefdb.terrain import simulation, training
 from prefdb.terrain.areas import drop_area, find_area, list_areas
@@ -16,7 +17,6 @@ from prefdb.terrain.importing import Sources, import_area
 from prefdb.terrain.legs import Selection
 from prefdb.terrain.track_import import import_tracks
 
-AREA = "demo (generated)"
 _TRACKS = 300
 _DAYS = {"dry": 0.0, "wet": 6.0}  # millimetres of rain
 _ENDS = np.array([[15, 145], [140, 20]])  # columns, then rows

@@ -13,7 +13,7 @@ from prefdb.demo import drivers, terrain, town
 from prefdb.errors import PrefdbError
 from prefdb.learning import evaluation, training
 from prefdb.learning.settings import Settings
-from prefdb.network import GENERATED_TOWN
+from prefdb.network import GENERATED_AREA, GENERATED_TOWN
 from prefdb.readers.options import ReadOptions
 from prefdb.roads.importing import import_osm
 from prefdb.trips.importing import import_trips
@@ -22,7 +22,7 @@ OWN_DATABASE = "prefdb_demo"
 
 
 def run(given: Database, osm: Path | None, trips: Path | None) -> dict[str, Any]:
-    db = _place(given)
+    db = place(given)
     with tempfile.TemporaryDirectory() as folder:
         if not osm:
             progress.say("Generating a town, as no --osm is given")
@@ -47,14 +47,14 @@ def run(given: Database, osm: Path | None, trips: Path | None) -> dict[str, Any]
     }
 
 
-def _place(db: Database) -> Database:
+def place(db: Database) -> Database:
     """The database itself if it holds nothing of the user's, else one of the demo's own beside it."""
     with db.connect() as conn:
         own_data = """
             SELECT EXISTS (SELECT FROM map WHERE NOT is_demo) OR EXISTS (SELECT FROM track WHERE NOT is_demo)
                 OR EXISTS (SELECT FROM trip WHERE simulated) OR EXISTS (SELECT FROM terrain_area WHERE name <> %s)
                 OR EXISTS (SELECT FROM weather) OR EXISTS (SELECT FROM speed)"""
-        if not value(conn, own_data, terrain.AREA):
+        if not value(conn, own_data, GENERATED_AREA):
             return db
         if conn.info.dbname == OWN_DATABASE:
             raise PrefdbError(
@@ -68,7 +68,7 @@ def _place(db: Database) -> Database:
     )
     if not beside.is_current():
         schema.install(beside)
-    return _place(beside)
+    return place(beside)
 
 
 def _example(conn: Connection) -> dict[str, Any]:

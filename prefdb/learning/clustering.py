@@ -15,7 +15,7 @@ NORMAL_MEAN = 128  # of a feature on a turn (section 4.4)
 MAX_ALTERNATIVES = 10  # kept for each trip; a new one replaces the oldest
 POOL = 1 << 16  # trips that the steps between two pathfinding steps draw from
 SOFTNESS = 0.01  # the regret from which the robust loss flattens
-MARGIN = 0.002  # by which the robust loss wants a driven route to win
+MARGIN = 0.001  # by which the robust loss wants a driven route to win
 LOG_LIMIT = 12.0
 
 
@@ -211,7 +211,8 @@ def _batch(values: list[Tensor], data: tuple[Any, ...], seed: Tensor, positive: 
 
 def _pull(values: list[Tensor], data: tuple[Any, ...]) -> Tensor:
     *_, prior, pull = data
-    return pull * tf.reduce_sum((values[0] - prior) ** 2)
+    # Linear far out: a weight that the trips want near zero may go there.
+    return pull * tf.reduce_sum(tf.sqrt(1 + (values[0] - prior) ** 2))
 
 
 def _paper_loss(values: list[Tensor], data: tuple[Any, ...], seed: Tensor) -> Tensor:

@@ -147,10 +147,17 @@ def hindsight(run: Run, finder: Pathfinder, fit: Fit) -> dict[str, float]:
     if finder.trips.simulated:
         true, truth = true_preferences(run.conn, finder)
         driven = finder.compare(trips, cluster, weights, multiplier, rng).driven
-        cosines = scoring.cosine_distances(
-            finder.features, finder.mean, weights[cluster], true, truth, driven
-        )
-        result["cosine_distance"] = float(cosines.mean())
+        votes = np.zeros((len(true), len(weights)))
+        np.add.at(votes, truth, tied * shares / (tied @ shares)[:, None])
+        # A true preference is compared with the cluster that holds most of its trips, or a trip's with its own.
+        for name, learned in (
+            ("cosine_distance", votes.argmax(axis=1)[truth]),
+            ("cosine_distance_by_trip", cluster),
+        ):
+            cosines = scoring.cosine_distances(
+                finder.features, finder.mean, weights[learned], true, truth, driven
+            )
+            result[name] = float(cosines.mean())
     return result
 
 

@@ -107,7 +107,9 @@ class Fitter:
         found = clustering.estimate(
             self.finder, trips, count, fleet, self._plain(), settings, self.rng, earlier
         )
-        history = (start.history if start else []) + found.history
+        history = start.history if start else []
+        done = history[-1]["step"] if history else 0
+        history = history + [row | {"step": done + row["step"]} for row in found.history]
         return self.classify(
             trips, Fit(np.vstack([fleet, found.weights]), self.plain, None, found.assignment + 1, history)
         )
@@ -124,7 +126,7 @@ class Fitter:
     def roads_beneath(self, trips: Array, fit: Fit, rounds: int | None = None) -> Fit:
         """Each trip counts under the preference that its context would get, not the one that suits it best."""
         rounds, trips = rounds or self.settings.road_rounds, self._public(trips, fit)
-        weights, multipliers = roads.learn(
+        weights, multipliers, history = roads.learn(
             self.finder,
             trips,
             self.choose(fit, trips, trips),
@@ -144,7 +146,7 @@ class Fitter:
                 1 + rounds // 6,
             )
             weights[0] = roads.learn(self.finder, *fleet, self.rng, fixed_roads=True)[0]
-        return replace(fit, weights=weights, multipliers=multipliers)
+        return replace(fit, weights=weights, multipliers=multipliers, history=fit.history or history)
 
     def choose(self, fit: Fit, trips: Array, trained_on: Array) -> Array:
         if not fit.classifier:

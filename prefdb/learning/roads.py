@@ -41,8 +41,9 @@ class Multipliers:
 def learn(
     finder: Pathfinder, trips: Array, clusters: Array, weights: Array, start: Multipliers, importance: Array,
     rounds: int, rng: np.random.Generator, fixed_roads: bool = False,
-) -> tuple[Array, Multipliers]:  # fmt: skip
-    """The preferences and the multipliers beneath them, with each trip routed under its cluster."""
+) -> tuple[Array, Multipliers, list[dict[str, float]]]:  # fmt: skip
+    """The preferences, the multipliers beneath them and each round's fit. A trip is routed under its cluster."""
+    history = []
     prior = np.log(weights.clip(1e-12), dtype=np.float32)
     values = (prior, start.arc, start.turn)
     sums, averaged = [np.zeros(value.shape) for value in values], range(int(WARM_UP * rounds), rounds)
@@ -74,11 +75,12 @@ def learn(
             )
         )
         values = (logs.numpy(), *roads)  # type: ignore[assignment]
+        history.append({"step": number + 1, "jaccard_distance": float(seen.distance.mean())})
         if number in averaged:
             for total, value in zip(sums, values, strict=True):
                 total += value
     logs, arc, turn = ((total / len(averaged)).astype(np.float32) for total in sums)
-    return np.exp(logs, dtype=float), Multipliers(arc, turn)
+    return np.exp(logs, dtype=float), Multipliers(arc, turn), history
 
 
 _VECTOR, _TABLE, _INDEXES = (

@@ -12,7 +12,7 @@ from prefdb.learning.trips import Array
 COVERAGE_M, MIN_FIXES, MIN_APART_M = 25.0, 10, 500.0
 METRES_PER_DEGREE = 111_195.0
 LENGTHS = ("motorway", "rural", "other_road")
-VARYING_SHARE = 0.01  # of a preference's trips, that must have a feature for its weight to be recoverable
+VARYING_SHARE = 0.05  # of a preference's trips, that must have a feature for its weight to be recoverable
 
 
 def of_overlap(overlap: Array) -> dict[str, Array]:

@@ -26,7 +26,7 @@ class Settings:
     objective: str = _setting(
         "robust", "The paper's loss, or one that outliers sway less.", "robust", "paper"
     )
-    shrinkage: float = _setting(0.5, "How hard clusters are pulled towards the fleet.")
+    shrinkage: float = _setting(0.2, "How hard clusters are pulled towards the fleet.")
 
     # The classifier
     hidden: int = _setting(64, "Its hidden neurons.", low=1, high=4096)
