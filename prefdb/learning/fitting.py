@@ -18,10 +18,10 @@ USUAL_WEIGHTS = {"duration": 1.0, "distance": 0.01, "left_turn": 5.0, "right_tur
 OTHER_SHARE, OTHER_MAX_S = 0.03, 2.0  # any other feature: this share of a typical cost, at most this a unit
 CLUSTER_COUNTS = (4, 8, 16, 24)
 MIN_TRIPS_TO_VALIDATE, MAX_VALIDATION_TRIPS = 12, 3000
-MAX_SELECTION_TRIPS = 24_000
-MAX_CLASSIFIER_TRIPS = 120_000
+MAX_SELECTION_TRIPS = 12_000
+MAX_CLASSIFIER_TRIPS = 50_000
 MAX_HABIT_TRIPS = 100_000
-FINISHING_ROUNDS = 6  # of Algorithm 2 on all trips, from the clusters found on some
+FINISHING_ROUNDS = 4  # of Algorithm 2 on all trips, from the clusters found on some
 
 
 @dataclass(frozen=True)

@@ -35,19 +35,19 @@ def interval(values: Array) -> list[float]:
 def raw_fixes(conn: Connection, ids: Array) -> dict[int, Array]:
     """The fixes of those trips that fix coverage counts. A trip with no fixes stands in with its route."""
     query = """
-        SELECT trip.id, ST_AsBinary(coalesce(track.geom, trip.geom)), first_fix - 1, last_fix
-        FROM unnest(%b::int8[]) WITH ORDINALITY listed (id, place) JOIN trip USING (id)
-        LEFT JOIN track ON track.id = track_id ORDER BY place"""
+        SELECT ST_AsBinary(coalesce(track.geom, (SELECT geom FROM trip WHERE id = ids[1]))), ids, firsts, lasts
+        FROM (SELECT track_id, array_agg(id) AS ids, array_agg(first_fix - 1) AS firsts, array_agg(last_fix) AS lasts
+              FROM trip WHERE id = ANY(%b::int8[]) GROUP BY track_id, CASE WHEN track_id IS NULL THEN id END) parts
+        LEFT JOIN track ON track.id = track_id"""
     fixes = {}
     with conn.cursor(binary=True) as cursor:
-        for trip, line, first, last in cursor.stream(query, [ids.tolist()]):
-            points = shapely.get_coordinates(shapely.from_wkb(line))[first:last].copy()
-            if (
-                len(points) >= MIN_FIXES
-                and np.hypot(*((points[0] - points[-1]) * _metres(points))) >= MIN_APART_M
-            ):
-                fixes[trip] = points
-    return fixes
+        for line, *parts in cursor.stream(query, [ids.tolist()]):
+            whole = shapely.get_coordinates(shapely.from_wkb(line))
+            for trip, first, last in zip(*parts, strict=True):
+                points = whole[first:last].copy()
+                if len(points) >= MIN_FIXES and np.hypot(*((points[0] - points[-1]) * _metres(points))) >= MIN_APART_M:
+                    fixes[trip] = points
+    return {trip: fixes[trip] for trip in ids.tolist() if trip in fixes}
 
 
 def fix_coverage(fixes: Array, route: Array) -> float:
