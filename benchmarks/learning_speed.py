@@ -8,12 +8,9 @@ import routingkit_cch as routingkit
 
 from benchmarks import paper_figures
 from benchmarks.learning_common import PORTO, PORTO_TRIPS, command, scratch, table, write
-from prefdb.database import rows, value
-from prefdb.learning import simulation, training
-from prefdb.learning.clustering import NORMAL_MEAN
-from prefdb.learning.fitting import Fitter
+from prefdb.database import cores, rows, value
+from prefdb.learning import simulation
 from prefdb.learning.settings import PAPER, Settings
-from prefdb.tf import tf
 
 PAGE = "accuracy.md"
 PAPER_TRIPS, COMPARED_TRIPS, UNSEEN_TRIPS, CLUSTERS = 958_000, 200_000, 5000, 16
@@ -59,6 +56,10 @@ def full_scale():
 
 def recipe(conn, ids, features, scale):
     """Algorithm 2 as the paper ran it: RoutingKit for paths, and full-batch steps of Adam."""
+    import tensorflow as tf
+
+    for kind in ("intra", "inter"):  # on every core, unlike prefdb's own small steps
+        getattr(tf.config.threading, f"set_{kind}_op_parallelism_threads")(cores())
     moves = np.array(
         conn.execute(
             f"SELECT from_state, to_state, enters_restricted::int, {', '.join(features)} FROM transition JOIN turn ON id = turn_id",
@@ -141,10 +142,13 @@ def beside_the_recipe():
             )
         }
         start = time.perf_counter()
-        weights = recipe(conn, ids, features, np.array([NORMAL_MEAN / row["mean"] for row in means]))
+        weights = recipe(conn, ids, features, np.array([128 / row["mean"] for row in means]))
         results["The paper's recipe, Algorithm 2 alone"] = (time.perf_counter() - start, weights)
 
         conn.execute("UPDATE trip SET status = CASE status WHEN 'pending' THEN 'matched' ELSE 'pending' END")
+        from prefdb.learning import training  # only now, as it limits TensorFlow to one thread
+        from prefdb.learning.fitting import Fitter
+
         found = []
         with training.begin(db, True) as run, run.draft(run.trips, Settings()) as (_, finder):
             fitter = Fitter(finder, Settings())

@@ -14,8 +14,9 @@ from prefdb.learning.pathfinder import Pathfinder
 from prefdb.learning.trips import Array
 from prefdb.tf import tf
 
-NOISE = 0.15
-TURN_RATE, ARC_RATE = 0.25, 0.08
+NOISE = 0.25  # on an arc that nobody has driven
+DROPOUT = 0.3  # of the turns' multipliers, so that none leans on another
+TURN_RATES, ARC_RATES = (0.25, 0.5), (0.08, 0.08)  # of making cheaper, and dearer
 PRIOR_TRIPS = 10.0  # a road's evidence is weighed against this many trips that say nothing
 PREFERENCE_PRIOR = 0.5
 WARM_UP = 0.4  # the share of the rounds left out of the average
@@ -49,7 +50,11 @@ def learn(
     sums, averaged = [np.zeros(value.shape) for value in values], range(int(WARM_UP * rounds), rounds)
     for number in progress.track(range(rounds), None):
         rows = np.sort(rng.permutation(len(trips))[:MAX_TRIPS])
-        weight, multiplier = importance[trips[rows]], Multipliers(*values[1:]).of_moves(finder)
+        kept = (rng.random(len(start.turn), np.float32) >= DROPOUT) / np.float32(1 - DROPOUT)
+        weight, multiplier = (
+            importance[trips[rows]],
+            Multipliers(values[1], values[2] * kept).of_moves(finder),
+        )
         cut = 0.5 * rng.random((len(rows), 2), np.float32) ** 3
         seen = finder.compare(
             trips[rows],
@@ -68,10 +73,10 @@ def learn(
             old
             if fixed_roads
             else _step_roads(
-                old, finder.graph[owner][seen.move].astype(np.int64), seen.counts, np.float32(rate)
+                old, finder.graph[owner][seen.move].astype(np.int64), seen.counts, np.array(rate, np.float32)
             ).numpy()
             for old, owner, rate in zip(
-                values[1:], ("move_arc", "move_turn"), (ARC_RATE, TURN_RATE), strict=True
+                values[1:], ("move_arc", "move_turn"), (ARC_RATES, TURN_RATES), strict=True
             )
         )
         values = (logs.numpy(), *roads)  # type: ignore[assignment]
@@ -107,9 +112,9 @@ def _step_preferences(
     return logs - (gradient + PREFERENCE_PRIOR * (logs - prior)) / (spread + PREFERENCE_PRIOR)
 
 
-@tf.function(input_signature=[_VECTOR, _INDEXES, _TABLE, tf.TensorSpec([])])
-def _step_roads(logs: Array, owner: Array, counts: Array, rate: float) -> Array:
-    driven, found = (tf.math.unsorted_segment_sum(counts[row], owner, tf.size(logs)) for row in range(2))
-    return tf.clip_by_value(
-        logs + rate * (found - driven) / (found + driven + PRIOR_TRIPS), -LOG_LIMIT, LOG_LIMIT
-    )
+@tf.function(input_signature=[_VECTOR, _INDEXES, _TABLE, _VECTOR])
+def _step_roads(logs: Array, owner: Array, counts: Array, rates: Array) -> Array:
+    owners, place = tf.unique(owner)
+    driven, found = (tf.math.unsorted_segment_sum(counts[row], place, tf.size(owners)) for row in range(2))
+    step = tf.where(found < driven, rates[0], rates[1]) * (found - driven) / (found + driven + PRIOR_TRIPS)
+    return tf.clip_by_value(tf.tensor_scatter_nd_add(logs, owners[:, None], step), -LOG_LIMIT, LOG_LIMIT)

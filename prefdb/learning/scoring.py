@@ -45,7 +45,10 @@ def raw_fixes(conn: Connection, ids: Array) -> dict[int, Array]:
             whole = shapely.get_coordinates(shapely.from_wkb(line))
             for trip, first, last in zip(*parts, strict=True):
                 points = whole[first:last].copy()
-                if len(points) >= MIN_FIXES and np.hypot(*((points[0] - points[-1]) * _metres(points))) >= MIN_APART_M:
+                if (
+                    len(points) >= MIN_FIXES
+                    and np.hypot(*((points[0] - points[-1]) * _metres(points))) >= MIN_APART_M
+                ):
                     fixes[trip] = points
     return {trip: fixes[trip] for trip in ids.tolist() if trip in fixes}
 

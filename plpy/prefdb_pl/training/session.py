@@ -3,6 +3,7 @@
 Arrays cross as .npz, which NumPy reads without unpickling. Nothing here writes to a table.
 """
 
+import functools
 import io
 from collections.abc import Iterator
 from typing import Any
@@ -34,6 +35,18 @@ class Session:
         self.routes = cch.record(Runs, self.arrays)
         self.features = cch.record(Features, net.arrays | {"move_arc": net.move_arc})
 
+    @functools.cached_property
+    def move_trips(self) -> Array:
+        used = np.zeros(len(self.net.move_arc))
+        tally(self.routes, np.ones(len(self.routes.start)), used)
+        return used.astype(np.float32)
+
+    @functools.cached_property
+    def doubt(self) -> Array:
+        """Each arc's share of the noise: all where nobody has driven, a fifth on the best known."""
+        driven = np.bincount(self.net.move_arc, self.move_trips, len(self.net.arc_id))
+        return (0.2 + 0.8 / np.sqrt(1 + driven)).astype(np.float32)
+
     def _load(self, ids: list[int]) -> Arrays:
         local, weather, ends, names = trips.conditions(ids)
         drivers = self.model.drivers(names)
@@ -45,8 +58,6 @@ class Session:
 
     def describe(self) -> Arrays:
         net = self.net
-        used = np.zeros(len(net.move_arc))
-        tally(self.routes, np.ones(len(self.routes.start)), used)
         return {name: self.arrays[name] for name in ("interval", "context")} | {
             "moves": self.routes.end - self.routes.start,
             "features": np.array(net.feature_names),
@@ -56,7 +67,7 @@ class Session:
             "move_turn": net.move_turn,
             "move_state": net.moves.tail,
             "move_seconds": self.model.speeds.duration[net.move_arc],
-            "move_trips": used.astype(np.float32),
+            "move_trips": self.move_trips,
         }
 
     def paths(self, asked: Arrays) -> Iterator[tuple[Array, Array, Runs, Runs]]:
@@ -133,7 +144,7 @@ class Session:
         net, speeds, multiplier = self.net, self.model.speeds, asked["multiplier"]
         if asked["noise"]:
             noise = np.random.default_rng(asked["seed"][job]).standard_normal(len(net.arc_id), np.float32)
-            multiplier = multiplier * np.exp(np.float32(asked["noise"]) * noise)[net.move_arc]
+            multiplier = multiplier * np.exp(np.float32(asked["noise"]) * self.doubt * noise)[net.move_arc]
         priced = preferences.price(net, asked["weights"][job], speeds)
         pricing = preferences.assemble(priced, speeds, self.model.arrays["arc_multiplier"], multiplier)
         costs = move_costs(pricing, net.moves, int(asked["interval"][job]) % len(pricing.level))
