@@ -38,7 +38,7 @@ def plot_history(axes, histories):
 
 def grids(db):
     """5.3 and 5.7."""
-    found = command(db, "tune").result
+    found = command(db, "tune", "--max-trips", 2500).result
     losses = {
         (row["optimizer"], row["learning_rate"], row["clusters"]): row["loss"] for row in found["clustering"]
     }

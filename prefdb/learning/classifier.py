@@ -11,10 +11,10 @@ from prefdb.learning.trips import Array
 from prefdb.tf import tf
 
 BATCH = 512
-MIN_STEPS, MAX_STEPS, EPOCHS = 600, 6000, 30
+MIN_STEPS, MAX_STEPS, EPOCHS = 1200, 6000, 30
 FLEET_HEAD_START = 0.005  # in Jaccard distance: a tie goes to the fleet
-ENTROPY = 0.03  # keeps the soft assignment from settling before it has seen the differences
-WEIGHT_DECAY = 0.02  # against the sum of the trips' losses
+ENTROPY = 0.12  # keeps the soft assignment from settling before it has seen the differences
+WEIGHT_DECAY = 0.2  # against the sum of the trips' losses
 INPUT_DROPOUT = 0.05  # weather and places are often unknown when a route is asked for
 
 

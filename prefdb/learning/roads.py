@@ -14,12 +14,11 @@ from prefdb.learning.pathfinder import Pathfinder
 from prefdb.learning.trips import Array
 from prefdb.tf import tf
 
-NOISE = 0.25  # on an arc that nobody has driven
-DROPOUT = 0.3  # of the turns' multipliers, so that none leans on another
-TURN_RATES, ARC_RATES = (0.25, 0.5), (0.08, 0.08)  # of making cheaper, and dearer
+NOISE = 1.0  # on an arc that nobody has driven
+TURN_RATE, ARC_RATE = 0.5, 0.16  # in the first round; they fall to nothing
 PRIOR_TRIPS = 10.0  # a road's evidence is weighed against this many trips that say nothing
 PREFERENCE_PRIOR = 0.5
-WARM_UP = 0.4  # the share of the rounds left out of the average
+WARM_UP = 0.3  # the share of the rounds left out of the average
 MAX_TRIPS = 24_000  # in one round
 LOG_LIMIT = 3.0
 
@@ -50,11 +49,7 @@ def learn(
     sums, averaged = [np.zeros(value.shape) for value in values], range(int(WARM_UP * rounds), rounds)
     for number in progress.track(range(rounds), None):
         rows = np.sort(rng.permutation(len(trips))[:MAX_TRIPS])
-        kept = (rng.random(len(start.turn), np.float32) >= DROPOUT) / np.float32(1 - DROPOUT)
-        weight, multiplier = (
-            importance[trips[rows]],
-            Multipliers(values[1], values[2] * kept).of_moves(finder),
-        )
+        weight, multiplier = importance[trips[rows]], Multipliers(*values[1:]).of_moves(finder)
         cut = 0.5 * rng.random((len(rows), 2), np.float32) ** 3
         seen = finder.compare(
             trips[rows],
@@ -69,17 +64,14 @@ def learn(
         logs = _step_preferences(
             values[0], prior, clusters[rows], seen.driven, seen.found, seen.trust * weight
         )
-        roads = (
-            old
-            if fixed_roads
-            else _step_roads(
-                old, finder.graph[owner][seen.move].astype(np.int64), seen.counts, np.array(rate, np.float32)
+        pace = np.float32(0 if fixed_roads else (1 - number / rounds) ** 2)
+        arc, turn = (
+            _step_roads(
+                old, finder.graph[owner][seen.move].astype(np.int64), seen.counts, pace * rate
             ).numpy()
-            for old, owner, rate in zip(
-                values[1:], ("move_arc", "move_turn"), (ARC_RATES, TURN_RATES), strict=True
-            )
+            for old, owner, rate in ((values[1], "move_arc", ARC_RATE), (values[2], "move_turn", TURN_RATE))
         )
-        values = (logs.numpy(), *roads)  # type: ignore[assignment]
+        values = (logs.numpy(), arc, turn)
         history.append({"step": number + 1, "jaccard_distance": float(seen.distance.mean())})
         if number in averaged:
             for total, value in zip(sums, values, strict=True):
@@ -112,9 +104,9 @@ def _step_preferences(
     return logs - (gradient + PREFERENCE_PRIOR * (logs - prior)) / (spread + PREFERENCE_PRIOR)
 
 
-@tf.function(input_signature=[_VECTOR, _INDEXES, _TABLE, _VECTOR])
-def _step_roads(logs: Array, owner: Array, counts: Array, rates: Array) -> Array:
+@tf.function(input_signature=[_VECTOR, _INDEXES, _TABLE, tf.TensorSpec([])])
+def _step_roads(logs: Array, owner: Array, counts: Array, rate: float) -> Array:
     owners, place = tf.unique(owner)
     driven, found = (tf.math.unsorted_segment_sum(counts[row], place, tf.size(owners)) for row in range(2))
-    step = tf.where(found < driven, rates[0], rates[1]) * (found - driven) / (found + driven + PRIOR_TRIPS)
+    step = rate * (found - driven) / (found + driven + PRIOR_TRIPS)
     return tf.clip_by_value(tf.tensor_scatter_nd_add(logs, owners[:, None], step), -LOG_LIMIT, LOG_LIMIT)

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from prefdb.demo.town import write_town
 from prefdb.learning.pathfinder import fetch, jaccard_distance
+from prefdb.learning.settings import PAPER
 from prefdb.roads.importing import import_osm
 from tests.conftest import run
 
@@ -56,3 +59,12 @@ def distance(conn, model, ids, preference=None):
     return jaccard_distance(
         fetch(conn, "_score_trips(%s, %b::int8[], %s::text)", model, ids, preference)["overlap"]
     ).mean()
+
+
+@pytest.fixture(autouse=True)
+def brief_paper(monkeypatch):
+    """Its 10,000 steps would take most of the time of every evaluation."""
+    brief = replace(
+        PAPER, iterations=600, pathfinding_interval=60, clustering_interval=60, learning_rate=0.02
+    )
+    monkeypatch.setattr("prefdb.learning.evaluation.PAPER", brief)

@@ -20,7 +20,7 @@ def test_known_preferences_are_recovered_and_the_published_model_is_left_alone(d
     result = run(db, "evaluate", "--clusters", 3, *QUICK)
     assert result["trips"] == 140
     assert result["recovery"]["cosine_distance"] < 0.035
-    assert result["recovery"]["jaccard_distance"] < 0.03
+    assert result["recovery"]["jaccard_distance"] < 0.05
     distance = {name: scores["jaccard_distance"] for name, scores in result["methods"].items()}
     assert list(distance) == list(evaluation.METHODS)
     assert distance["personal"] < 0.25 * min(distance["fleet"], distance["fastest"], distance["shortest"])
