@@ -7,7 +7,7 @@ demo: .venv/.ready
 	$(BIN)/prefdb demo
 
 test: .venv/.ready-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.ready-test
 	$(BIN)/ruff check .

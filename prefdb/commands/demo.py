@@ -20,7 +20,7 @@ def _show(result: Result) -> None:
     show({name: result[name] for name in ("map", "trips", "clusters")})
     show({"on_unseen_trips": methods, "same_ends,_two_drivers": result["same_ends_two_drivers"]})
     show({"off-road,_on_generated_terrain": off_road["routes"]})
-    click.echo("\nTry it:")
+    click.echo(f"report: {result['report']}\n\nTry it:")
     program = [sys.argv[0] if sys.argv[0].endswith("prefdb") else "prefdb"]
     psql = shlex.join([*program, *(["--db", result["database"]] if result["database"] else []), "psql"])
     for query in (*result["queries"], off_road["query"]):
@@ -31,11 +31,19 @@ def _show(result: Result) -> None:
 @command("demo", show=_show)
 @click.option("--osm", type=_FILE, help="A real map, in place of the generated town.")
 @click.option("--trips", type=_FILE, help="Real trips on that map, in place of simulated ones.")
-def demo(osm: Path | None, trips: Path | None) -> Result:
+@click.option(
+    "-o",
+    "--report",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="prefdb-demo.html",
+    show_default=True,
+    help="Where to write the report.",
+)
+def demo(osm: Path | None, trips: Path | None, report: Path) -> Result:
     """Import, train, evaluate, and show two drivers getting different routes."""
     if trips and not osm:
         raise click.UsageError("--trips needs the map that they were driven on: add --osm FILE.")
     db = open_database()
     from prefdb.demo import tour
 
-    return tour.run(db, osm, trips)
+    return tour.run(db, osm, trips, report)

@@ -15,13 +15,14 @@ from prefdb.learning import evaluation, training
 from prefdb.learning.settings import Settings
 from prefdb.network import GENERATED_AREA, GENERATED_TOWN
 from prefdb.readers.options import ReadOptions
+from prefdb.report import write_report
 from prefdb.roads.importing import import_osm
 from prefdb.trips.importing import import_trips
 
 OWN_DATABASE = "prefdb_demo"
 
 
-def run(given: Database, osm: Path | None, trips: Path | None) -> dict[str, Any]:
+def run(given: Database, osm: Path | None, trips: Path | None, report: Path) -> dict[str, Any]:
     db = place(given)
     with tempfile.TemporaryDirectory() as folder:
         if not osm:
@@ -36,13 +37,16 @@ def run(given: Database, osm: Path | None, trips: Path | None) -> dict[str, Any]
     scores = evaluation.evaluate(db, Settings())
     with db.connect() as conn:
         example = _example(conn)
+    off_road = terrain.terrain_demo(db)
+    write_report(db, report)
     return {
         "map": f"{osm or 'generated'}, {roads['arcs']:,} arcs",
         "trips": f"{trips or 'simulated'}, {imported['matched']:,} of {imported['trips']:,} matched",
         "clusters": model["clusters"],
         "methods": scores["methods"],
         **example,
-        "off_road": terrain.terrain_demo(db),
+        "off_road": off_road,
+        "report": report,
         "database": db.url if db is not given else None,
     }
 

@@ -7,7 +7,8 @@ from tests.drawn import Drawn
 
 def test_two_drivers_get_different_routes_until_a_real_map_replaces_the_demo(new_database, tmp_path):
     with new_database() as db, db.connect() as conn:
-        result = run(db, "demo")
+        result = run(db, "demo", "-o", tmp_path / "demo.html")
+        assert "personal" in (tmp_path / "demo.html").read_text()
         one, other = (value(conn, query) for query in result["queries"])
         assert one.startswith("LINESTRING") and other.startswith("LINESTRING") and one != other
         distance = {name: scores["jaccard_distance"] for name, scores in result["methods"].items()}
