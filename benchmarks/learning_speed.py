@@ -1,5 +1,8 @@
 """How long training takes, beside the paper's recipe. Writes docs/accuracy.md. Let nothing else run."""
 
+import json
+import subprocess
+import sys
 import time
 
 import click
@@ -8,7 +11,7 @@ import routingkit_cch as routingkit
 
 from benchmarks import paper_figures
 from benchmarks.learning_common import PORTO, PORTO_TRIPS, command, scratch, table, write
-from prefdb.database import cores, rows, value
+from prefdb.database import Database, cores, rows, value
 from prefdb.learning import simulation
 from prefdb.learning.settings import PAPER, Settings
 
@@ -123,6 +126,16 @@ def recipe(conn, ids, features, scale):
     return np.abs(beta.numpy()) * scale
 
 
+def algorithm_2(url):
+    """Algorithm 2 as `prefdb train` runs it, in a process of its own."""
+    from prefdb.learning import training
+    from prefdb.learning.fitting import Fitter
+
+    with training.begin(Database.open(url), True) as run, run.draft(run.trips, Settings()) as (_, finder):
+        fitter = Fitter(finder, Settings())
+        print(json.dumps(fitter.estimate(fitter.all, CLUSTERS, fitter.usual).weights[1:].tolist()))
+
+
 def beside_the_recipe():
     with scratch() as db, db.connect() as conn:
         simulated(db, COMPARED_TRIPS + UNSEEN_TRIPS)
@@ -133,17 +146,22 @@ def beside_the_recipe():
         ids = value(conn, "SELECT array_agg(id) FROM trip WHERE status = 'matched'")
         means = rows(conn, "SELECT name, mean FROM feature ORDER BY position")
         features = [row["name"] for row in means]
-        ours = command(db, "train", "--clusters", CLUSTERS)
-        stored = "SELECT array_agg(weight ORDER BY position) FROM preference JOIN feature ON name = feature WHERE cluster > 0 GROUP BY cluster"
-        results = {
-            "`prefdb train --clusters 16`, whole": (
-                ours.seconds,
-                np.array([row for (row,) in conn.execute(stored)]),
-            )
-        }
+        start = time.perf_counter()
+        ours = subprocess.run(
+            [
+                sys.executable,
+                "-c",
+                f"from benchmarks.learning_speed import algorithm_2; algorithm_2({db.url!r})",
+            ],
+            check=True,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        our_seconds = time.perf_counter() - start
+        results = {"prefdb": (our_seconds, np.array(json.loads(ours.stdout)))}
         start = time.perf_counter()
         weights = recipe(conn, ids, features, np.array([128 / row["mean"] for row in means]))
-        results["The paper's recipe, Algorithm 2 alone"] = (time.perf_counter() - start, weights)
+        results["The paper's recipe"] = (time.perf_counter() - start, weights)
 
         conn.execute("UPDATE trip SET status = CASE status WHEN 'pending' THEN 'matched' ELSE 'pending' END")
         from prefdb.learning import training  # only now, as it limits TensorFlow to one thread
@@ -161,7 +179,7 @@ def beside_the_recipe():
                     [
                         name,
                         f"{seconds:.0f} s",
-                        f"{seconds / ours.seconds:.1f}",
+                        f"{seconds / our_seconds:.1f}",
                         f"{loss[best].mean():.5f}",
                         distance[best].mean(),
                     ]

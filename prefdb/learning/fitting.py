@@ -19,7 +19,7 @@ OTHER_SHARE, OTHER_MAX_S = 0.03, 2.0  # any other feature: this share of a typic
 CLUSTER_COUNTS = (4, 8, 16, 24)
 MIN_TRIPS_TO_VALIDATE, MAX_VALIDATION_TRIPS = 12, 3000
 MAX_SELECTION_TRIPS = 12_000
-MAX_CLASSIFIER_TRIPS = 50_000
+MAX_CLASSIFIER_TRIPS = 40_000
 MAX_HABIT_TRIPS = 100_000
 FINISHING_ROUNDS = 4  # of Algorithm 2 on all trips, from the clusters found on some
 
@@ -98,21 +98,27 @@ class Fitter:
 
     def clusters(self, trips: Array, count: int, fleet: Array, start: Fit | None = None) -> Fit:
         """Algorithm 2 and the classifier, with no multipliers beneath them yet."""
-        settings, earlier = self.settings, None
+        return self.classify(trips, self.estimate(trips, count, fleet, start))
+
+    def estimate(self, trips: Array, count: int, fleet: Array, start: Fit | None = None) -> Fit:
+        """Many trips only finish what a sample of them has begun."""
+        settings, earlier, history = self.settings, None, []
+        if not start and settings.objective == "robust" and len(trips) > 2 * MAX_SELECTION_TRIPS:
+            start = self.clusters(self._some(trips, MAX_SELECTION_TRIPS), count, fleet)
         if start:
-            earlier = Clusters(start.weights[1:], (self.choose(start, trips, trips) - 1) % count)
+            earlier, history = (
+                Clusters(start.weights[1:], (self.choose(start, trips, trips) - 1) % count),
+                start.history,
+            )
             steps = min(FINISHING_ROUNDS * settings.pathfinding_interval, settings.iterations)
             rate = settings.learning_rate * settings.decay ** ((settings.iterations - steps) / 100)
             settings = replace(settings, iterations=steps, learning_rate=rate)
         found = clustering.estimate(
             self.finder, trips, count, fleet, self._plain(), settings, self.rng, earlier
         )
-        history = start.history if start else []
         done = history[-1]["step"] if history else 0
         history = history + [row | {"step": done + row["step"]} for row in found.history]
-        return self.classify(
-            trips, Fit(np.vstack([fleet, found.weights]), self.plain, None, found.assignment + 1, history)
-        )
+        return Fit(np.vstack([fleet, found.weights]), self.plain, None, found.assignment + 1, history)
 
     def classify(self, trips: Array, fit: Fit) -> Fit:
         trips, finder = self._some(trips, MAX_CLASSIFIER_TRIPS), self.finder
