@@ -6,11 +6,10 @@ from collections import defaultdict
 from itertools import pairwise
 from pathlib import Path
 
-import click
 import numpy as np
 import pandas as pd
 
-from benchmarks.learning_common import DATA, PORTO, PORTO_TRIPS, command, scratch, table, write
+from benchmarks.learning_common import DATA, PORTO, PORTO_TRIPS, command, run_parts, scratch, table, write
 from benchmarks.peers import Peer
 from prefdb.learning import evaluation, scoring, trips
 
@@ -120,15 +119,5 @@ def shanghai():
     )
 
 
-PARTS = {"porto": porto, "thinned": thinned, "shanghai": shanghai}
-
-
-@click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
-def main(parts):
-    for part in parts or PARTS:
-        PARTS[part]()
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, {"porto": porto, "thinned": thinned, "shanghai": shanghai})

@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import click
+
 from prefdb.database import Database
 from prefdb.server.home import Home
 
@@ -67,3 +69,15 @@ def write(page, name, text):
             path.read_text(),
         )
     )
+
+
+def run_parts(description, parts):
+    """A command line that runs the parts it is given, or all."""
+
+    @click.command(help=description)
+    @click.argument("chosen", nargs=-1, type=click.Choice(parts))
+    def main(chosen):
+        for name in chosen or parts:
+            parts[name]()
+
+    main()

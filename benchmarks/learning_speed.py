@@ -5,12 +5,11 @@ import subprocess
 import sys
 import time
 
-import click
 import numpy as np
 import routingkit_cch as routingkit
 
 from benchmarks import paper_figures
-from benchmarks.learning_common import PORTO, PORTO_TRIPS, command, scratch, table, write
+from benchmarks.learning_common import PORTO, PORTO_TRIPS, command, run_parts, scratch, table, write
 from prefdb.database import Database, cores, rows, value
 from prefdb.learning import simulation
 from prefdb.learning.settings import PAPER, Settings
@@ -191,15 +190,5 @@ def beside_the_recipe():
     )
 
 
-PARTS = {"porto": porto, "full": full_scale, "recipe": beside_the_recipe}
-
-
-@click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
-def main(parts):
-    for part in parts or PARTS:
-        PARTS[part]()
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, {"porto": porto, "full": full_scale, "recipe": beside_the_recipe})
