@@ -21,12 +21,13 @@ CREATE OR REPLACE VIEW _published AS SELECT id AS model_id FROM model WHERE publ
 -- one person's, so they count as one.
 CREATE OR REPLACE VIEW _trip AS
 SELECT id, driver, coalesce(driver, '') COLLATE "C" AS person, started_at, duration_s, length_m, status, weather,
-       started_at AT TIME ZONE (SELECT timezone FROM map) AS local_time, origin, destination, geom
+       started_at AT TIME ZONE (SELECT timezone FROM map) AS local_time, origin, destination, geom,
+       coalesce(started_at, timestamp '2000-01-05 12:00' AT TIME ZONE (SELECT timezone FROM map)) AS depart_at
 FROM trip
 WHERE NOT simulated OR NOT EXISTS (SELECT FROM trip WHERE status = 'matched' AND NOT simulated);
 
 CREATE OR REPLACE VIEW _driven AS
-SELECT _trip.*, arcs FROM _trip JOIN trip_route ON trip_id = id WHERE status = 'matched';
+SELECT id, driver, person, started_at, arcs FROM _trip JOIN trip_route ON trip_id = id WHERE status = 'matched';
 
 -- What each trip's roads are like. The arcs at its ends count whole.
 CREATE OR REPLACE VIEW _trip_roads AS
@@ -51,14 +52,19 @@ CREATE MATERIALIZED VIEW IF NOT EXISTS _busy_vertex AS
 SELECT DISTINCT unnest(ARRAY[source, target]) AS vertex_id FROM _traffic JOIN arc ON arc.id = arc_id;
 CREATE UNIQUE INDEX IF NOT EXISTS _busy_vertex_id ON _busy_vertex (vertex_id);
 
-CREATE OR REPLACE FUNCTION _count_traffic() RETURNS trigger
-LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
-BEGIN
+CREATE OR REPLACE PROCEDURE _recount_traffic()
+LANGUAGE sql SET search_path FROM CURRENT AS $$
     REFRESH MATERIALIZED VIEW _traffic;
     REFRESH MATERIALIZED VIEW _busy_vertex;
     ANALYZE _traffic, _busy_vertex;
+$$;
+
+CREATE OR REPLACE FUNCTION _model_published() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+    CALL _recount_traffic();
     RETURN NULL;
 END
 $$;
 CREATE OR REPLACE TRIGGER count_traffic AFTER UPDATE OF published ON model
-FOR EACH ROW WHEN (NEW.published AND NEW.area IS NULL) EXECUTE FUNCTION _count_traffic();
+FOR EACH ROW WHEN (NEW.published AND NEW.area IS NULL) EXECUTE FUNCTION _model_published();

@@ -46,7 +46,7 @@ CALL _describe('scorecard', 'The latest result of prefdb evaluate, a row for eac
 -- have no share.
 CREATE OR REPLACE VIEW _weight AS
 WITH wording (feature, unit_of, minds, likes) AS (VALUES
-    ('duration', 'a minute', 'saves time', 'in no hurry'),
+    ('duration', 'a minute', 'saves time', 'minds time less'),
     ('distance', 'a km', 'keeps it short', 'goes the long way'),
     ('motorway', 'a km of motorway', 'avoids motorways', 'likes motorways'),
     ('rural', 'a km of main road', 'avoids main roads', 'likes main roads'),
@@ -74,20 +74,22 @@ WITH wording (feature, unit_of, minds, likes) AS (VALUES
 )
 SELECT *, max(share) FILTER (WHERE cluster = 0) OVER (PARTITION BY feature) AS fleet_share FROM weighed;
 
--- A cluster is named for the two features whose share of its cost differs most from the fleet's.
+-- A cluster is named for the two features whose share of its cost differs most from the fleet's, those that it minds
+-- more coming first. Square roots let a rare feature, such as signals, stand out.
 CREATE OR REPLACE VIEW _cluster AS
 SELECT cluster, CASE WHEN count(*) OVER (PARTITION BY name) > 1 THEN format('%s (%s)', name, cluster) ELSE name END AS name
 FROM (
     SELECT cluster, CASE cluster WHEN 0 THEN 'whole fleet' ELSE coalesce(array_to_string(
                (array_agg(CASE WHEN share > fleet_share THEN minds ELSE likes END
-                          ORDER BY abs(sqrt(share) - sqrt(fleet_share)) * CASE WHEN share > fleet_share THEN 2 ELSE 1 END DESC,
-                                   position)
-                FILTER (WHERE abs(share - fleet_share) >= 0.02))[:2], ', '), 'like the fleet') END AS name
+                          ORDER BY share > fleet_share DESC, abs(sqrt(share) - sqrt(fleet_share)) DESC, position)
+                FILTER (WHERE abs(sqrt(share) - sqrt(fleet_share)) >= 0.05))[:2], ', '), 'like the fleet') END AS name
     FROM _weight GROUP BY cluster) named;
 
 CREATE OR REPLACE VIEW cluster_weight AS
 SELECT cluster, name AS cluster_name, feature, unit, weight, unit_of AS amount, worth_s,
-       unit_of || ' is worth ' || round(worth_s::numeric, (worth_s < 9.95)::int) || ' s' AS in_words, share, fleet_share
+       CASE feature WHEN 'duration' THEN 'time itself is ' || round(worth_s / 0.6) || '% of what driving on costs'
+            ELSE unit_of || ' is worth ' || round(worth_s::numeric, (worth_s < 9.95)::int) || ' s' END AS in_words,
+       share, fleet_share
 FROM _weight JOIN _cluster USING (cluster) ORDER BY cluster, position;
 CALL _describe('cluster_weight', 'The published model''s weights in human terms.',
     'cluster', 'The cluster; 0 is the whole fleet.', 'cluster_name', 'What sets it apart.', 'feature', 'The feature.',

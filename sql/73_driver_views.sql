@@ -32,22 +32,25 @@ CALL _describe('driver_profile', 'How each driver drives, and how sure that is. 
     'minor_road_share', 'The share below tertiary roads.', 'signals_per_km', 'The traffic signals that they pass.',
     'avoided_arcs', 'The arcs that they alone keep avoiding.');
 
--- Routes are found as rows are read, so a condition on the trips saves their time.
+-- Routes are found as they are read, ten times quicker in batches than one by one. A batch is one driver's day, so
+-- that a condition on either saves the others' time.
 CREATE OR REPLACE VIEW trip_detour AS
-SELECT id AS trip_id, driver, started_at, length_m AS distance_m, trip.duration_s,
-       predicted.distance_m AS predicted_m, predicted.duration_s AS predicted_s,
-       fastest.distance_m AS fastest_m, fastest.duration_s AS fastest_s,
-       length_m - predicted.distance_m AS over_predicted_m, length_m - fastest.distance_m AS over_fastest_m,
-       length_m / nullif(predicted.distance_m, 0) AS predicted_ratio, length_m / nullif(fastest.distance_m, 0) AS fastest_ratio,
-       predicted.preference_used, trip.geom, predicted.geom AS predicted_geom, fastest.geom AS fastest_geom
-FROM _trip trip,
-LATERAL (SELECT ST_StartPoint(geom), ST_EndPoint(geom),
-                coalesce(started_at, timestamp '2000-01-05 12:00' AT TIME ZONE (SELECT timezone FROM map))) asked (a, b, at),
-personal_route_summary(driver, a, b, at, weather) predicted,
-personal_route_summary(NULL::text, a, b, at, weather, preference => 'fastest') fastest
-WHERE trip.status = 'matched';
-CALL _describe('trip_detour', 'Each matched trip beside the predicted and the fastest route between its ends. Personal data.',
-    'trip_id', 'The trip.', 'driver', 'Who drove it.', 'started_at', 'When it began.', 'distance_m', 'Metres driven.',
+SELECT trip.id AS trip_id, batch.driver, day, started_at, length_m AS distance_m, trip.duration_s, predicted_m, predicted_s,
+       fastest_m, fastest_s, length_m - predicted_m AS over_predicted_m, length_m - fastest_m AS over_fastest_m,
+       length_m / nullif(predicted_m, 0) AS predicted_ratio, length_m / nullif(fastest_m, 0) AS fastest_ratio,
+       preference_used, trip.geom, predicted_geom, fastest_geom
+FROM (SELECT driver, local_time::date AS day,
+             ROW(array_agg(id), array_agg(driver), array_agg(ST_StartPoint(geom)), array_agg(ST_EndPoint(geom)),
+                 array_agg(depart_at), array_agg(weather))::_requests AS asked
+      FROM _trip WHERE status = 'matched' GROUP BY 1, 2) batch,
+LATERAL (SELECT id, predicted.distance_m, predicted.duration_s, predicted.preference_used, predicted.geom,
+                fastest.distance_m, fastest.duration_s, fastest.geom
+         FROM _answer_requests(asked, NULL, NULL) predicted JOIN _answer_requests(asked, 'fastest', NULL) fastest USING (id)
+         OFFSET 0) found (id, predicted_m, predicted_s, preference_used, predicted_geom, fastest_m, fastest_s, fastest_geom)
+JOIN trip USING (id);
+CALL _describe('trip_detour', 'Each matched trip beside the predicted and the fastest route between its ends. Personal data. A filter on driver or day is quick.',
+    'trip_id', 'The trip.', 'driver', 'Who drove it.', 'day', 'The local date on which it began.',
+    'started_at', 'When it began.', 'distance_m', 'Metres driven.',
     'duration_s', 'Seconds taken.', 'predicted_m', 'Metres of personal_route for this driver and time.',
     'predicted_s', 'Its seconds.', 'fastest_m', 'Metres of the fastest route by the map''s speeds.',
     'fastest_s', 'Its seconds, by the learned speeds.', 'over_predicted_m', 'Metres driven beyond the predicted route''s.',

@@ -31,6 +31,7 @@ BEGIN
         RETURN NEXT;
     END LOOP;
 
+    CALL _recount_traffic();
     -- The planner's statistics quote sampled values, and ANALYZE keeps those of a table that is now empty.
     DELETE FROM pg_statistic WHERE starelid = ANY(changed);
     PERFORM _analyze(string_agg(name::regclass::text, ', ')) FROM unnest(changed) name;

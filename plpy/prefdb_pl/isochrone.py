@@ -1,4 +1,4 @@
-"""personal_isochrone. pgRouting grows the tree of the driver's own routes, and the clock runs along it."""
+"""personal_isochrone. pgRouting costs the driver's own route to every road, and the clock runs along those."""
 
 from typing import Any
 
@@ -20,12 +20,13 @@ SEARCH_FACTOR, SEARCH_EXTRA_S = 1.3, 60.0
 FINEST_M, CELLS_ACROSS = 25.0, 150  # the outline's resolution
 BRIDGED_M = 250.0  # a narrower gap between roads counts as reached
 
-# The edges travel as the points of a line, as in db.triples; its first point is a spare.
-_TREE = """
-    pgr_drivingDistance(format(
-        'SELECT path[1] - 2 AS id, ST_X(geom)::int8 AS source, ST_Y(geom)::int8 AS target, ST_Z(geom) AS cost
+# The edges travel as the points of a line, as in db.triples; its first point is a spare. pgr_drivingDistance would
+# give the tree itself, but in pgRouting 4 its time grows with the square of the nodes.
+_COSTS = """
+    pgr_dijkstraCost(format(
+        'SELECT path[1] AS id, ST_X(geom)::int8 AS source, ST_Y(geom)::int8 AS target, ST_Z(geom) AS cost
          FROM (SELECT (point).* FROM (SELECT ST_DumpPoints(%L::geometry) AS point OFFSET 1) dumped) edges',
-        ST_GeomFromWKB($1::bytea)), $2::int8, 1e300::float8) WHERE edge >= 0"""
+        ST_GeomFromWKB($1::bytea)), $2::int8, ARRAY(SELECT generate_series(0, $2 - 1)))"""
 _OUTLINE = """
     SELECT ST_AsEWKB(ST_SetSRID(ST_Scale(ST_Buffer(hull, $3::float8, 2), 1 / $4::float8, 1 / $5::float8), 4326))
     FROM ST_ConcaveHull(ST_Force2D(ST_Points(ST_RemovePoint(ST_GeomFromWKB($1::bytea), 0))), $2::float8) hull"""
@@ -68,7 +69,6 @@ def isochrone(given: dict[str, Any], limit: float | None) -> bytes | None:
         net, seconds, moves.head[first], first_seconds, SEARCH_FACTOR * limit + SEARCH_EXTRA_S
     )
     states, entered = _arrivals(
-        origin,
         np.append(np.full(len(first), origin), moves.tail[near]),
         moves.head[np.append(first, near)],
         np.append(first_cost.clip(0), cost[near]),
@@ -100,19 +100,25 @@ def _moves_within(net: Network, seconds: Array, states: Array, times: Array, lim
     return leaving[np.isfinite(best[moves.head[leaving]])]
 
 
-def _arrivals(origin: int, tail: Array, head: Array, cost: Array, seconds: Array) -> tuple[Array, Array]:
-    """The nodes that the origin leads to, and the seconds along the cheapest way to each."""
+def _arrivals(tail: Array, head: Array, cost: Array, seconds: Array) -> tuple[Array, Array]:
+    """The nodes that the origin, the highest node, leads to, and the seconds along the cheapest way to each."""
     if not len(tail):
         return head, seconds
+    states, (tail, head) = np.unique([tail, head], return_inverse=True)
+    origin = len(states) - 1
+    cost = cost + 1e-9 * (cost.max() or 1)  # so that no loop is free
     edges = db.triples(np.column_stack([tail, head, cost]))
-    tree = db.records(_TREE, {"edge": ("int4", "edge")}, edges, origin)["edge"]
-    parent, elapsed = np.full(origin + 1, origin), np.zeros(origin + 1)
-    nodes = head[tree]
+    found = db.records(_COSTS, {"node": ("int8", "end_vid"), "cost": ("float8", "agg_cost")}, edges, origin)
+    nodes, least = found["node"], np.full(len(states), np.inf)
+    least[nodes], least[origin] = found["cost"], 0
+    order = np.lexsort((least[tail] + cost, head))
+    tree = order[np.searchsorted(head[order], nodes)]  # the cheapest edge into each node
+    parent, elapsed = np.full(len(states), origin), np.zeros(len(states))
     parent[nodes], elapsed[nodes] = tail[tree], seconds[tree]
     while (parent[nodes] != origin).any():  # each pass doubles how far back a node has summed
         elapsed[nodes] += elapsed[parent[nodes]]
         parent[nodes] = parent[parent[nodes]]
-    return nodes, elapsed[nodes]
+    return states[nodes], elapsed[nodes]
 
 
 def _outline(net: Network, arcs: Array, since: Array, until: Array) -> bytes:

@@ -4,12 +4,16 @@ from itertools import groupby
 from typing import Any
 
 from prefdb.database import Connection, rows, value
+from prefdb.network import GENERATED_TOWN
 
 ROADS_LISTED = 8
 BINS = 24
 
+_MAP = """
+    SELECT source, is_demo, made_up, NOT made_up AND EXISTS (SELECT FROM arc WHERE osm_way_id > 0) AS from_osm
+    FROM map, LATERAL (SELECT is_demo AND source = %s) town (made_up)"""
 _OVERVIEW = """
-    SELECT count(*) AS trips, count(*) FILTER (WHERE status = 'matched') AS matched, count(DISTINCT driver) AS drivers,
+    SELECT count(*) AS trips, count(*) FILTER (WHERE status = 'matched') AS matched, count(DISTINCT driver) FILTER (WHERE status = 'matched') AS drivers,
            coalesce(sum(length_m) FILTER (WHERE status = 'matched'), 0) / 1000 AS km,
            min(local_time) AS first, max(local_time) AS last, (TABLE _crowd) AS crowd,
            EXISTS (SELECT FROM trip WHERE simulated AND status = 'matched')
@@ -43,12 +47,7 @@ def gather(conn: Connection) -> dict[str, Any]:
     model = _first(rows(conn, "SELECT * FROM model_history WHERE published AND area IS NULL"))
     named = rows(conn, _NAMED_ROADS)
     return {
-        "map": _first(
-            rows(
-                conn,
-                "SELECT regexp_replace(source, '^.*/', '') AS source, is_demo, EXISTS (SELECT FROM arc WHERE osm_way_id > 0) AS from_osm FROM map",
-            )
-        ),
+        "map": _first(rows(conn, _MAP, GENERATED_TOWN)),
         "overview": rows(conn, _OVERVIEW)[0],
         "model": model,
         "scorecard": {row["method"]: row for row in rows(conn, "SELECT * FROM scorecard")},

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from prefdb.database import Connection, rows, value
+from psycopg.rows import dict_row
+
+from prefdb.database import Connection, value
 from prefdb.errors import PrefdbError
 
 COMPARED_TRIPS = 1000
@@ -18,37 +20,39 @@ _BASE = f"""
           ORDER BY geom <-> (SELECT coalesce(ST_Centroid(ST_Collect(ST_StartPoint(geom))), (SELECT ST_Centroid(bounds) FROM map))
                              FROM _traffic JOIN arc ON id = arc_id)
           LIMIT {MAX_LINES}) arc"""
+# The driven, predicted and fastest line of each of some trips.
+_ROUTES = """
+    SELECT id, 'driven' AS kind, length_m AS metres, geom FROM trip WHERE id = ANY(%(ids)s::int8[])
+    UNION ALL
+    SELECT id, kind, distance_m, geom
+    FROM (VALUES ('predicted', NULL), ('fastest', 'fastest')) method (kind, preference), personal_routes(format(
+        'SELECT id, driver, ST_StartPoint(geom) AS origin, ST_EndPoint(geom) AS destination, depart_at, weather
+         FROM _trip WHERE id = ANY(%%L::int8[])', %(ids)s::int8[]), preference)"""
 # A predicted route tells as much of a person as a driven one, so each kind needs a crowd of its own.
 _FLOWS = f"""
-    WITH latest AS MATERIALIZED (
-        SELECT driver, person, arcs, weather, ST_StartPoint(geom) AS a, ST_EndPoint(geom) AS b, started_at
-        FROM (SELECT * FROM _driven ORDER BY started_at DESC NULLS LAST, id DESC LIMIT {COMPARED_TRIPS}) trips
-    ), step AS (
-        SELECT 'driven' AS kind, person, unnest(arcs) AS id FROM latest
-        UNION ALL
-        SELECT kind, person, edge
-        FROM latest, (VALUES ('predicted', NULL), ('fastest', 'fastest')) method (kind, preference),
-             personal_route_steps(driver, a, b, started_at, weather, preference => preference)
+    WITH piece AS (
+        SELECT kind, person, ST_AsBinary((ST_DumpSegments(route.geom)).geom) AS segment FROM ({_ROUTES}) route JOIN _trip USING (id)
+    ), flow AS (
+        SELECT kind, segment, sum(trips)::int AS trips
+        FROM (SELECT kind, segment, count(*) AS trips FROM piece GROUP BY kind, segment, person) own
+        GROUP BY kind, segment HAVING count(*) >= (TABLE _crowd)
     )
-    SELECT kind, {_ROAD}, trips
-    FROM (SELECT kind, id, count(*) AS trips FROM step GROUP BY kind, id HAVING count(DISTINCT person) >= (TABLE _crowd)) flow
-    JOIN arc USING (id) ORDER BY trips DESC, id"""
+    SELECT kind, {_LINE.format("(ST_Dump(ST_LineMerge(ST_Collect(ST_GeomFromWKB(segment, 4326))))).geom")}, trips
+    FROM flow GROUP BY kind, trips ORDER BY trips DESC"""
 _USAGE = f"SELECT {_ROAD}, trips, name FROM road_usage arc ORDER BY trips DESC, arc_id LIMIT {MAX_LINES}"
 _VERDICTS = f"""
     SELECT {_ROAD}, round(multiplier::numeric, 2)::float8, name FROM road_preference arc
     ORDER BY abs(ln(multiplier)) DESC, arc_id LIMIT {MAX_LINES}"""
 _SINGLE = f"""
-    SELECT concat_ws(', ', coalesce(driver, 'trip ' || trip_id),
-                     to_char(started_at AT TIME ZONE (SELECT timezone FROM map), 'YYYY-MM-DD HH24:MI')) AS label,
-           {_LINE.format("geom")} AS driven, {_LINE.format("predicted_geom")} AS predicted,
-           {_LINE.format("fastest_geom")} AS fastest,
-           json_build_object('driven', distance_m, 'predicted', predicted_m, 'fastest', fastest_m) AS metres
-    FROM trip_detour WHERE trip_id = ANY(%s::int8[]) ORDER BY started_at DESC NULLS LAST, trip_id DESC"""
+    SELECT concat_ws(', ', coalesce(driver, 'trip ' || id), to_char(local_time, 'YYYY-MM-DD HH24:MI')) AS label,
+           json_object_agg(kind, {_LINE.format("route.geom")}) AS lines, json_object_agg(kind, metres) AS metres
+    FROM ({_ROUTES}) route JOIN _trip USING (id)
+    GROUP BY id, driver, local_time ORDER BY local_time DESC NULLS LAST, id DESC"""
 
 
 def layers(conn: Connection) -> dict[str, Any]:
     found: dict[str, Any] = {"driven": [], "predicted": [], "fastest": []}
-    for kind, *line in conn.execute(_FLOWS):
+    for kind, *line in conn.execute(_FLOWS, {"ids": _latest(conn, COMPARED_TRIPS)}):
         found[kind].append(line)
     queries = {"base": _BASE, "usage": _USAGE, "verdicts": _VERDICTS}
     return (
@@ -64,7 +68,13 @@ def single_trips(conn: Connection, count: int, drivers: Sequence[str]) -> list[d
             raise PrefdbError(
                 f"The driver {driver!r} has no matched trips. The view driver_profile lists those who do."
             )
-    latest = """
-        SELECT ARRAY(SELECT id FROM _driven WHERE %s OR driver = ANY(%s::text[])
+    return (
+        conn.cursor(row_factory=dict_row).execute(_SINGLE, {"ids": _latest(conn, count, drivers)}).fetchall()
+    )
+
+
+def _latest(conn: Connection, count: int, drivers: Sequence[str] = ()) -> list[int]:
+    query = """
+        SELECT ARRAY(SELECT id FROM _trip WHERE status = 'matched' AND (%s OR driver = ANY(%s::text[]))
                      ORDER BY started_at DESC NULLS LAST, id DESC LIMIT %s)"""
-    return rows(conn, _SINGLE, value(conn, latest, not drivers, list(drivers), count))
+    return value(conn, query, not drivers, list(drivers), count)

@@ -31,7 +31,7 @@ from tests.production.conftest import free_port, wait_until
 from tests.routing.trained import publish_random_model
 
 NOON = "2024-04-02 12:00Z"
-ROUTE = f"SELECT * FROM personal_route_summary('1', {WEST}, {EAST}, '{NOON}')"
+ROUTE = f"SELECT * FROM prefdb.personal_route_summary('1', {WEST}, {EAST}, '{NOON}')"
 JDBC = Path("/usr/share/java/postgresql.jar")
 
 

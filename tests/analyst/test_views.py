@@ -62,8 +62,12 @@ def test_road_usage_counts_trips_and_drivers(fleet):
             seen[arc].append(driver)
     expected = {(arc, len(names), len(set(names))) for arc, names in seen.items() if len(set(names)) >= 3}
     assert len(expected) < len(seen)
-    for source in ("road_usage", "road_cost WHERE trips > 0"):
-        assert set(fleet.execute(f"SELECT arc_id, trips, drivers FROM {source}")) == expected
+    usage, snapshot = (
+        f"SELECT arc_id, trips, drivers FROM {view} WHERE trips > 0" for view in ("road_usage", "road_cost")
+    )
+    assert set(fleet.execute(usage)) == set(fleet.execute(snapshot)) == expected
+    fleet.execute("SELECT forget_driver('anna')")
+    assert set(fleet.execute(usage)) == set(fleet.execute(snapshot)) != expected
 
 
 def test_clusters_are_named_and_worded_from_their_weights(fleet):

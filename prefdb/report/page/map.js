@@ -44,7 +44,7 @@ function layer(label, colour, rows, style, describe) {
 const most = (rows) => rows.reduce((highest, row) => Math.max(highest, row[1]), 1);
 const grade = (share) => Math.ceil(8 * Math.sqrt(Math.min(share, 1))) / 8;
 const faded = (colour, share) => colour + Math.round(255 * Math.min(1, 0.15 + 1.5 * share)).toString(16);
-const base = layer("", "", data.base, (rank) => [["#243140", "#324357", "#41566e"][rank], [0.6, 1.1, 1.7][rank]]);
+const base = layer("", "", data.base, (rank) => [["#2e3e51", "#3a4d64", "#485f7a"][rank], [0.8, 1.2, 1.8][rank]]);
 
 const views = {
   flows() {
@@ -67,8 +67,8 @@ const views = {
   trip() {
     const trip = data.trips[picker.selectedIndex];
     return [["fastest", 10], ["predicted", 6.5], ["driven", 2.4]].map(([kind, width]) =>
-      layer(trip[kind] ? `${kind}, ${(trip.metres[kind] / 1000).toFixed(1)} km` : `${kind}: no route`, COLOURS[kind],
-        [[trip[kind]]], () => [COLOURS[kind], width]));
+      layer(trip.lines[kind] ? `${kind}, ${(trip.metres[kind] / 1000).toFixed(1)} km` : `${kind}: no route`, COLOURS[kind],
+        [[trip.lines[kind]]], () => [COLOURS[kind], width]));
   },
 };
 
@@ -95,7 +95,7 @@ function fit(outliers) {
     const sorted = Float64Array.from(points, (point) => point[axis]).sort(), cut = Math.floor(outliers * sorted.length);
     return [sorted[cut], sorted.at(-1 - cut)];
   });
-  fitted = 0.8 * Math.min(canvas.clientWidth / (right - left + 100), canvas.clientHeight / (bottom - top + 100));
+  fitted = 0.78 * Math.min(canvas.clientWidth / (right - left + 100), canvas.clientHeight / (bottom - top + 100));
   Object.assign(camera, { x: (left + right) / 2, y: (top + bottom) / 2, zoom: fitted });
 }
 
