@@ -6,6 +6,11 @@ REVOKE ALL ON ALL TABLES IN SCHEMA prefdb FROM PUBLIC, prefdb_router, prefdb_ana
 GRANT USAGE ON SCHEMA prefdb TO prefdb_router;
 GRANT USAGE, UPDATE ON ALL SEQUENCES IN SCHEMA prefdb TO prefdb_loader;
 
+DO $$ BEGIN
+    EXECUTE (SELECT format('GRANT USAGE ON SCHEMA %s TO prefdb_router', string_agg(DISTINCT extnamespace::regnamespace::text, ', '))
+             FROM pg_extension WHERE extname IN ('postgis', 'pgrouting'));
+END $$;
+
 DO $$
 DECLARE
     -- These say nothing of any one person.
