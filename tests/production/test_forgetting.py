@@ -60,3 +60,12 @@ def test_forgetting_waits_for_a_training_run_and_can_be_rolled_back(db, conn):
             trainer.execute("INSERT INTO driver_factor SELECT id, 'annabel', -1, 2 FROM model")
         forgetting.result()
     assert not value(conn, "SELECT count(*) FROM driver_factor WHERE driver = 'annabel'")
+
+
+def test_a_forgotten_driver_no_longer_counts_towards_a_crowd(conn):
+    conn.execute(
+        "UPDATE trip SET driver = 'carl' WHERE driver = 'boris' AND id % 2 = 0; SELECT publish_model(1)"
+    )
+    assert value(conn, "SELECT count(*) FROM _traffic")
+    conn.execute("SELECT forget_driver('carl')")
+    assert not value(conn, "SELECT count(*) FROM _traffic")
