@@ -103,7 +103,8 @@ def number_of_trips(db):
     plt.loglog(TRIP_COUNTS, found, ".", color="0.7")
     plt.loglog(TRIP_COUNTS, np.median(found, axis=1), "o-")
     plt.axvline(40, color="0.5", linestyle=":", label="what the paper needs")
-    plt.gca().set(xlabel="trips", ylabel="cosine distance")
+    plt.minorticks_off()
+    plt.gca().set(xlabel="trips", ylabel="cosine distance", xticks=TRIP_COUNTS, xticklabels=TRIP_COUNTS)
     plt.legend()
     save("paper-trips")
     write(
