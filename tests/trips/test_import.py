@@ -106,7 +106,13 @@ def test_every_row_of_a_polyline_file_is_a_trip(db, conn, tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    [None, b"", b"a,b\n1,2\n", b"<gpx><trk><trkseg><trkpt", gzip.compress(b"lon,lat\n10,50\n" * 99)[:-9]],
+    [
+        None,
+        b"",
+        b"a,b\n1,2\n",
+        b"<gpx><trk><trkseg><trkpt",
+        gzip.compress(b"lon,lat\n10,50\n" * 99, mtime=0)[:-9],
+    ],
 )
 def test_a_bad_file_leaves_the_database_as_it_was(db, conn, tmp_path, content):
     if content is not None:
