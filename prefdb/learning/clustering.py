@@ -34,14 +34,19 @@ def estimate(
     run = _Run(finder, trips, count, fleet, settings, rng, start)
     intervals = (settings.pathfinding_interval, settings.clustering_interval)
     stops = sorted({step for interval in intervals for step in range(0, settings.iterations, interval)})
-    history = []
+    history, best = [], (np.inf, run.variables.copy())
     for step, stop in zip(stops, [*stops[1:], settings.iterations], strict=True):
         if step and step % settings.clustering_interval == 0:
-            run.assign(recycle=step < 0.7 * settings.iterations)
+            run.assign(recycle=not start and step < 0.7 * settings.iterations)
         if step % settings.pathfinding_interval == 0:
             distance = run.find_paths(multiplier)
+            best = (distance, run.variables.copy()) if distance < best[0] else best
         run.optimize(stop - step)
         history.append({"step": stop, "loss": run.mean_loss(), "jaccard_distance": distance})
+    if (
+        run.robust and run.find_paths(multiplier) > best[0]
+    ):  # the stored alternatives led the last steps astray
+        run.variables[:] = best[1]
     run.assign(recycle=False)
     return Clusters(run.raw_weights(), run.assignment, history)
 

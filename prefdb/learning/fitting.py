@@ -21,7 +21,7 @@ MIN_TRIPS_TO_VALIDATE, MAX_VALIDATION_TRIPS = 12, 3000
 MAX_SELECTION_TRIPS = 12_000
 MAX_CLASSIFIER_TRIPS = 40_000
 MAX_HABIT_TRIPS = 100_000
-FINISHING_ROUNDS = 4  # of Algorithm 2 on all trips, from the clusters found on some
+FINISHING_ROUNDS = 3  # of Algorithm 2 on all trips, from the clusters found on some
 
 
 @dataclass(frozen=True)
@@ -69,16 +69,17 @@ class Fitter:
         progress.say(f"Learning from all {len(self.all):,} trips")
         if not recipe.clusters:
             return self.fleet(self.all, recipe.fleet), recipe
-        # Multipliers that are learned again beneath the clusters are not needed for the fleet.
-        fleet = trial if trial and recipe.roads_beneath_clusters else self.fleet(self.all, recipe.fleet)
-        fit = self.clusters(self.all, recipe.clusters, fleet.weights[0], trial)
-        if recipe.roads_beneath_clusters:
-            fit = self.roads_beneath(self.all, fit)
-        elif not recipe.classifier:
+        fit = self.estimate(
+            self.all, recipe.clusters, (trial or self.fleet(self.all, "preference")).weights[0], trial
+        )
+        if trial and not recipe.roads_beneath_clusters:
+            fleet = self.fleet(self.all, recipe.fleet)
             fit = replace(
-                fit, weights=np.vstack([fleet.weights[0], fit.weights[1:]]), multipliers=fleet.multipliers
+                fit, weights=np.vstack([fleet.weights, fit.weights[1:]]), multipliers=fleet.multipliers
             )
-        return (fit if recipe.classifier else replace(fit, classifier=None)), recipe
+        if recipe.classifier:
+            fit = self.classify(self.all, fit)
+        return (self.roads_beneath(self.all, fit) if recipe.roads_beneath_clusters else fit), recipe
 
     def fleet(self, trips: Array, kind: str) -> Fit:
         if kind == "fastest":
@@ -111,10 +112,11 @@ class Fitter:
                 start.history,
             )
             steps = min(FINISHING_ROUNDS * settings.pathfinding_interval, settings.iterations)
-            rate = settings.learning_rate * settings.decay ** ((settings.iterations - steps) / 100)
+            # Gently, as the new run has no alternatives yet to hold it in place.
+            rate = 0.1 * settings.learning_rate * settings.decay ** ((settings.iterations - steps) / 100)
             settings = replace(settings, iterations=steps, learning_rate=rate)
         found = clustering.estimate(
-            self.finder, trips, count, fleet, self._plain(), settings, self.rng, earlier
+            self.finder, trips, count, self._tempered(fleet), self._plain(), settings, self.rng, earlier
         )
         done = history[-1]["step"] if history else 0
         history = history + [row | {"step": done + row["step"]} for row in found.history]
@@ -207,7 +209,8 @@ class Fitter:
                 beneath = not _beats(plain, with_roads, 1)
                 last = with_roads if beneath else plain
             if _beats(last, best, 0 if forced else 1.5):
-                return Recipe("preference", count, beneath), trial
+                shared = "fastest" if _beats(scores["fastest"], scores["preference"], 0) else "preference"
+                return Recipe(shared, count, beneath), trial
             if forced:
                 return Recipe(kind, count, classifier=False), trial
         return recipe, None
@@ -219,6 +222,11 @@ class Fitter:
         latest = trips[-MAX_HABIT_TRIPS:]
         private = latest[self.finder.private(latest, self.usual, self._plain())]
         return np.setdiff1d(trips, private) if len(private) < len(trips) else trips
+
+    def _tempered(self, fleet: Array) -> Array:
+        """One preference fitted to drivers who disagree runs to extremes, which clusters must not inherit."""
+        scaled = fleet * (self.usual @ self.finder.mean) / (fleet @ self.finder.mean)
+        return scaled.clip(self.usual / 2, self.usual * 2)
 
     def _plain(self) -> Array:
         return self.plain.of_moves(self.finder)

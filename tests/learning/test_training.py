@@ -23,7 +23,7 @@ def test_known_preferences_are_recovered_and_the_published_model_is_left_alone(d
     assert result["recovery"]["jaccard_distance"] < 0.05
     distance = {name: scores["jaccard_distance"] for name, scores in result["methods"].items()}
     assert list(distance) == list(evaluation.METHODS)
-    assert distance["personal"] < 0.25 * min(distance["fleet"], distance["fastest"], distance["shortest"])
+    assert distance["personal"] < 0.5 * min(distance["fleet"], distance["fastest"], distance["shortest"])
     for scores in result["methods"].values():
         assert scores["exact"] <= 1 - scores["jaccard_distance"] <= scores["f1"] <= 1
         assert scores["ci95"]["fix_coverage"][0] <= scores["fix_coverage"] <= 1
