@@ -26,10 +26,7 @@ def measure(work: Workload) -> list[Figure]:
         Figure("Connect and answer the first route", f"{statistics.median(first):.2f} s"),
         Figure("Private memory after every driver and hour", f"{memory:.0f} MB"),
         *(
-            Figure(
-                f"Routes a second, pgbench with {clients} clients",
-                f"{_pgbench(work, clients, requests):,.0f}",
-            )
+            Figure(f"Routes a second, pgbench with {clients} clients", f"{_pgbench(work, clients, requests):,.0f}")
             for clients in (2, 32)
         ),
     ]

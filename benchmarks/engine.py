@@ -54,10 +54,6 @@ def measure(work: Workload) -> list[Row]:
         compare("Customize 1 metric", one, "RoutingKit", resets, 6),
         compare("Customize 16 metrics", sixteen, "RoutingKit", [sum(resets)], 25),
         compare(
-            "Path query in a batch",
-            np.divide(our_seconds, PAIRS),
-            "RoutingKit",
-            np.divide(their_seconds, PAIRS),
-            4,
+            "Path query in a batch", np.divide(our_seconds, PAIRS), "RoutingKit", np.divide(their_seconds, PAIRS), 4
         ),
     ]

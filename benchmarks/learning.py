@@ -107,11 +107,7 @@ def shanghai():
         command(db, "import", "trips", files[0])
         command(db, "train")
         distances = {name: shanghai_distances(conn, test, name) for name in ("shortest", "fastest", "fleet")}
-    header = [
-        "Method",
-        f"All {len(test):,} test trips",
-        f"The {new.sum():,} whose ends no training trip shares",
-    ]
+    header = ["Method", f"All {len(test):,} test trips", f"The {new.sum():,} whose ends no training trip shares"]
     write(
         PAGE,
         "shanghai",

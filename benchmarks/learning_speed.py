@@ -47,12 +47,7 @@ def full_scale():
         with db.connect() as conn:
             conn.execute("CHECKPOINT")
         done = command(db, "train", "--clusters", CLUSTERS)
-    row = [
-        f"{done.result['trips']:,}",
-        done.result["clusters"],
-        f"{done.seconds:.0f} s",
-        f"{done.peak_gb:.1f} GB",
-    ]
+    row = [f"{done.result['trips']:,}", done.result["clusters"], f"{done.seconds:.0f} s", f"{done.peak_gb:.1f} GB"]
     write(PAGE, "full scale", table(["Trips", "Clusters", "`prefdb train`", "Driver's peak memory"], [row]))
 
 
@@ -86,16 +81,11 @@ def recipe(conn, ids, features, scale):
     )
     pairs, driven = np.searchsorted(states, trips[:, :2]), tf.constant(trips[:, 2:] * scale, tf.float32)
 
-    beta, adam = (
-        tf.Variable(tf.ones((CLUSTERS, len(features)))),
-        tf.keras.optimizers.Adam(PAPER.learning_rate),
-    )
+    beta, adam = (tf.Variable(tf.ones((CLUSTERS, len(features)))), tf.keras.optimizers.Adam(PAPER.learning_rate))
     adam.build([beta])
 
     def loss(weights, found):
-        ratio = tf.reduce_sum(driven * weights, -1)[:, None] / tf.reduce_sum(
-            found * weights[..., None, :], -1
-        )
+        ratio = tf.reduce_sum(driven * weights, -1)[:, None] / tf.reduce_sum(found * weights[..., None, :], -1)
         return tf.reduce_sum(tf.clip_by_value(ratio - 1, 0, 1), 1)
 
     @tf.function(jit_compile=True)
@@ -116,9 +106,7 @@ def recipe(conn, ids, features, scale):
         for number, weights in enumerate(np.abs(beta.numpy())):
             costs = values @ weights
             costs += 1000 * costs.mean() * moves[:, 2]  # private roads, as in prefdb
-            query = routingkit.CCHQuery(
-                routingkit.CCHMetric(cch, np.maximum(costs.round(), 1).astype(int).tolist())
-            )
+            query = routingkit.CCHQuery(routingkit.CCHMetric(cch, np.maximum(costs.round(), 1).astype(int).tolist()))
             for trip in np.flatnonzero(cluster == number).tolist():
                 found[trip, done] = values[query.run(*pairs[trip].tolist()).arc_path].sum(axis=0)
         optimize(tf.constant(found[:, : done + 1]), tf.constant(cluster))
@@ -138,20 +126,14 @@ def algorithm_2(url):
 def beside_the_recipe():
     with scratch() as db, db.connect() as conn:
         simulated(db, COMPARED_TRIPS + UNSEEN_TRIPS)
-        unseen = value(
-            conn, f"SELECT array_agg(id) FROM (SELECT id FROM trip ORDER BY id DESC LIMIT {UNSEEN_TRIPS}) t"
-        )
+        unseen = value(conn, f"SELECT array_agg(id) FROM (SELECT id FROM trip ORDER BY id DESC LIMIT {UNSEEN_TRIPS}) t")
         conn.execute("UPDATE trip SET status = 'pending' WHERE id = ANY(%s)", [unseen])
         ids = value(conn, "SELECT array_agg(id) FROM trip WHERE status = 'matched'")
         means = rows(conn, "SELECT name, mean FROM feature ORDER BY position")
         features = [row["name"] for row in means]
         start = time.perf_counter()
         ours = subprocess.run(
-            [
-                sys.executable,
-                "-c",
-                f"from benchmarks.learning_speed import algorithm_2; algorithm_2({db.url!r})",
-            ],
+            [sys.executable, "-c", f"from benchmarks.learning_speed import algorithm_2; algorithm_2({db.url!r})"],
             check=True,
             stdout=subprocess.PIPE,
             text=True,
@@ -170,9 +152,7 @@ def beside_the_recipe():
         with training.begin(db, True) as run, run.draft(run.trips, Settings()) as (_, finder):
             fitter = Fitter(finder, Settings())
             for name, (seconds, weights) in results.items():
-                loss, distance = finder.compare_each(
-                    fitter.all, weights, fitter.plain.of_moves(finder), fitter.rng
-                )
+                loss, distance = finder.compare_each(fitter.all, weights, fitter.plain.of_moves(finder), fitter.rng)
                 best = (fitter.all, loss.argmin(axis=1))
                 found.append(
                     [
@@ -183,11 +163,7 @@ def beside_the_recipe():
                         distance[best].mean(),
                     ]
                 )
-    write(
-        PAGE,
-        "recipe",
-        table([f"{COMPARED_TRIPS:,} trips", "Time", "Ratio", "Loss", "Jaccard distance"], found),
-    )
+    write(PAGE, "recipe", table([f"{COMPARED_TRIPS:,} trips", "Time", "Ratio", "Loss", "Jaccard distance"], found))
 
 
 if __name__ == "__main__":

@@ -85,10 +85,7 @@ def _our_edges(conn: Connection, fixes: np.ndarray) -> list[tuple[int, int]]:
 def _mismatch(edges: Iterable[Sequence[int]], truth: Counter[int], length: np.ndarray) -> float:
     """`edges` are pairs of a directed edge and its way. One that ends a piece and begins the next counts once."""
     found = Counter(way for (_, way), _ in itertools.groupby(edges))
-    return (
-        length[list(((found - truth) + (truth - found)).elements())].sum()
-        / length[list(truth.elements())].sum()
-    )
+    return length[list(((found - truth) + (truth - found)).elements())].sum() / length[list(truth.elements())].sum()
 
 
 def _valhalla(osm: Path, tracks: Sequence[np.ndarray]) -> list[Result]:
@@ -96,11 +93,7 @@ def _valhalla(osm: Path, tracks: Sequence[np.ndarray]) -> list[Result]:
     given = json.dumps([track.tolist() for track in tracks]).encode()
     with tempfile.NamedTemporaryFile() as answer:
         subprocess.run(
-            [peers.python(), "-I", script, answer.name],
-            input=given,
-            cwd=folder,
-            check=True,
-            capture_output=True,
+            [peers.python(), "-I", script, answer.name], input=given, cwd=folder, check=True, capture_output=True
         )
         return json.load(answer)
 
@@ -112,9 +105,7 @@ def whole(home: Home) -> Result:
         for every in (15, 60):
             tracks = [_thinned(track, every) for track in _porto_tracks()]
             _store(conn, tracks)
-            query = (
-                "SELECT avg((matched_share >= 0.9::real IS TRUE)::int)::float8 FROM given, match_track(line)"
-            )
+            query = "SELECT avg((matched_share >= 0.9::real IS TRUE)::int)::float8 FROM given, match_track(line)"
             shares["prefdb"][f"{every} s"] = value(conn, query)
             unbroken = np.array([found["unbroken"] for found in _valhalla(PORTO_MAP, tracks)])
             shares["Valhalla"][f"{every} s"] = float(np.mean(unbroken / list(map(len, tracks)) >= 0.9))
@@ -133,9 +124,7 @@ def speed(home: Home) -> Result:
             points = (shapely.get_coordinates(shapely.from_wkb(line)) - corner) * scale
             network.add_edge(arc, source, target, list(map(tuple, points.tolist())))
         network.finalize()
-        peer = fastmm.FastMapMatch(
-            network, fastmm.TransitionMode.SHORTEST, 1000, cache_dir=peers.CACHE / "fastmm"
-        )
+        peer = fastmm.FastMapMatch(network, fastmm.TransitionMode.SHORTEST, 1000, cache_dir=peers.CACHE / "fastmm")
         flat = [list(map(tuple, ((track[:, :2] - corner) * scale).tolist())) for track in tracks]
         trajectories = list(map(fastmm.Trajectory.from_xy_tuples, flat))
         _store(conn, tracks)
@@ -165,22 +154,11 @@ def imports(home: Home) -> Result:
             conn.execute("TRUNCATE track CASCADE")
             for table, column, usual in columns:
                 conn.execute(f"ALTER TABLE {table} ALTER {column} SET STORAGE {storage or usual}")
-            command = [
-                sys.executable,
-                "-m",
-                "prefdb",
-                "--db",
-                db.url,
-                "--json",
-                "import",
-                "trips",
-                PORTO_TRIPS,
-            ]
+            command = [sys.executable, "-m", "prefdb", "--db", db.url, "--json", "import", "trips", PORTO_TRIPS]
             start = time.perf_counter()
             points = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)["points"]
             found[compression] = {"seconds": time.perf_counter() - start} | {
-                f"{table} MB": value(conn, "SELECT pg_total_relation_size(%s)", table) / points
-                for table, *_ in columns
+                f"{table} MB": value(conn, "SELECT pg_total_relation_size(%s)", table) / points for table, *_ in columns
             }
     return {"import": found}
 

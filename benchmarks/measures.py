@@ -27,9 +27,7 @@ class Figure(NamedTuple):
     value: str
 
 
-def compare(
-    work: str, ours: Sequence[float], peer: str, theirs: Sequence[float], target: float | None
-) -> Row:
+def compare(work: str, ours: Sequence[float], peer: str, theirs: Sequence[float], target: float | None) -> Row:
     return Row(work, spread(ours), peer, spread(theirs), target)
 
 
@@ -40,20 +38,14 @@ def spread(seconds: Sequence[float]) -> list[float]:
 def duration(seconds: Sequence[float]) -> str:
     """A median, and in brackets any 99th percentile."""
     scale, unit = (1, "s") if seconds[0] >= 1 else (1e3, "ms") if seconds[0] >= 1e-4 else (1e6, "µs")
-    median, *rest = (
-        np.format_float_positional(scale * part, 3, fractional=False, trim="-") for part in seconds
-    )
+    median, *rest = (np.format_float_positional(scale * part, 3, fractional=False, trim="-") for part in seconds)
     return f"{median} {unit}" + "".join(f" ({part})" for part in rest)
 
 
 def private_mb(pid: int) -> float:
     """A process's memory that is neither shared nor a file's. Linux only."""
     with contextlib.suppress(OSError):  # it may just have ended
-        return (
-            sum(map(int, re.findall(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())))
-            * 1024
-            / 1e6
-        )
+        return sum(map(int, re.findall(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text()))) * 1024 / 1e6
     return 0
 
 

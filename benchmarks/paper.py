@@ -28,20 +28,14 @@ def plot_history(axes, histories):
     for label, history in histories.items():
         for plot, measure in zip(axes, ("loss", "jaccard_distance"), strict=True):
             plot.plot([row["step"] for row in history], [row[measure] for row in history], ".-", label=label)
-            plot.set(
-                xlabel="optimization step",
-                ylabel=measure.replace("_", " ").replace("jac", "Jac"),
-                ylim=(0, None),
-            )
+            plot.set(xlabel="optimization step", ylabel=measure.replace("_", " ").replace("jac", "Jac"), ylim=(0, None))
             plot.legend()
 
 
 def grids(db):
     """5.3 and 5.7."""
     found = command(db, "tune", "--max-trips", 2500).result
-    losses = {
-        (row["optimizer"], row["learning_rate"], row["clusters"]): row["loss"] for row in found["clustering"]
-    }
+    losses = {(row["optimizer"], row["learning_rate"], row["clusters"]): row["loss"] for row in found["clustering"]}
     rows = [
         [optimizer, "0.95^(i/100)" if rate == 1 else f"{rate:g}"]
         + [
@@ -54,8 +48,7 @@ def grids(db):
 
     chance, *tried = found["classifier"]
     losses = {
-        (row["dropout"], row["classifier_rate"], row["classifier_loss"], row["hidden"]): row["loss"]
-        for row in tried
+        (row["dropout"], row["classifier_rate"], row["classifier_loss"], row["hidden"]): row["loss"] for row in tried
     }
     columns = [(loss, neurons) for loss in tuning.LOSSES for neurons in tuning.NEURONS]
     rows = [
@@ -78,10 +71,7 @@ def number_of_trips(db):
         fitter = Fitter(finder, settings)
         baseline = fitter.fleet(fitter.all, "preference").weights
     simulation.simulate(
-        db,
-        REPEATS * max(TRIP_COUNTS),
-        [dict(zip(finder.features, baseline[0].tolist(), strict=True))],
-        drivers=0,
+        db, REPEATS * max(TRIP_COUNTS), [dict(zip(finder.features, baseline[0].tolist(), strict=True))], drivers=0
     )
     # From the paper's common start, with no prior to lean on.
     settings = replace(settings, initialisation="common", shrinkage=0, pathfinding_interval=100)
@@ -92,13 +82,9 @@ def number_of_trips(db):
 
         def cosine(trips):
             learned = clustering.estimate(finder, trips, 1, fitter.usual, plain, settings, fitter.rng).weights
-            return scoring.cosine_distances(
-                finder.features, finder.mean, learned[zeros], baseline, zeros, driven
-            )[0]
+            return scoring.cosine_distances(finder.features, finder.mean, learned[zeros], baseline, zeros, driven)[0]
 
-        found = np.array(
-            [[cosine(part[:count]) for part in np.split(fitter.all, REPEATS)] for count in TRIP_COUNTS]
-        )
+        found = np.array([[cosine(part[:count]) for part in np.split(fitter.all, REPEATS)] for count in TRIP_COUNTS])
     plt.figure(figsize=(6, 3.2))
     plt.loglog(TRIP_COUNTS, found, ".", color="0.7")
     plt.loglog(TRIP_COUNTS, np.median(found, axis=1), "o-")
@@ -110,10 +96,7 @@ def number_of_trips(db):
     write(
         PAGE,
         "trips",
-        table(
-            ["Trips", *map(str, TRIP_COUNTS)],
-            [["Median cosine distance", *np.median(found, axis=1).tolist()]],
-        ),
+        table(["Trips", *map(str, TRIP_COUNTS)], [["Median cosine distance", *np.median(found, axis=1).tolist()]]),
     )
 
 
@@ -136,17 +119,11 @@ def recovery(db):
             unseen = Pathfinder(run.conn, run.workers, model, later)
             fits["The true preferences"] = evaluation.true_preferences(run.conn, unseen)[0]
             for name, weights in fits.items():
-                scores = evaluation.hindsight(
-                    run, unseen, Fit(np.vstack([fitter.usual, weights]), fitter.plain)
-                )
+                scores = evaluation.hindsight(run, unseen, Fit(np.vstack([fitter.usual, weights]), fitter.plain))
                 rows.append([name, *(abs(score) for score in scores.values())])
     plot_history(plt.subplots(1, 2, figsize=(9, 3.2))[1], histories)
     save("paper-recovery")
-    write(
-        PAGE,
-        "recovery",
-        table(["", "Jaccard distance", "Cosine distance", "Cosine distance, trip by trip"], rows),
-    )
+    write(PAGE, "recovery", table(["", "Jaccard distance", "Cosine distance", "Cosine distance, trip by trip"], rows))
 
 
 def real_trips(db):
@@ -155,9 +132,7 @@ def real_trips(db):
         fitter = Fitter(finder, PAPER)
         plain, trips = fitter.plain.of_moves(finder), fitter.all
         found = clustering.estimate(finder, trips, 16, fitter.usual, plain, PAPER, fitter.rng)
-        distances = {
-            "inferred": finder.compare(trips, found.assignment, found.weights, plain, fitter.rng).distance
-        }
+        distances = {"inferred": finder.compare(trips, found.assignment, found.weights, plain, fitter.rng).distance}
         for name, feature in (("fastest", "duration"), ("shortest", "distance")):
             alone = 1.0 * (np.array([finder.features]) == feature)
             distances[name] = finder.compare(trips, 0 * trips, alone, plain, fitter.rng).distance

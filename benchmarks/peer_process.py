@@ -48,9 +48,7 @@ class Osrm:
             asked.skip_waypoints = True
             try:
                 route = engine.Route(asked)["routes"][0]
-                found.append(
-                    [route["geometry"], route["distance"], route["duration"], time.perf_counter() - start]
-                )
+                found.append([route["geometry"], route["distance"], route["duration"], time.perf_counter() - start])
             except RuntimeError:
                 found.append(None)
         return found[len(pairs) :]
@@ -91,9 +89,7 @@ class Valhalla:
                 found.append(None)
                 continue
             trip = json.loads(answer)["trip"]
-            found.append(
-                [trip["legs"][0]["shape"], 1000 * trip["summary"]["length"], trip["summary"]["time"], taken]
-            )
+            found.append([trip["legs"][0]["shape"], 1000 * trip["summary"]["length"], trip["summary"]["time"], taken])
         return found[len(found) - len(pairs) :]
 
 

@@ -73,9 +73,7 @@ class Peer:
         with tempfile.NamedTemporaryFile() as answer:
             script = Path(__file__).with_name("peer_process.py")
             command = [python(), "-I", script, self.name, method, answer.name]
-            done = subprocess.run(
-                command, input=json.dumps(args), cwd=self.folder, capture_output=True, text=True
-            )
+            done = subprocess.run(command, input=json.dumps(args), cwd=self.folder, capture_output=True, text=True)
             if done.returncode:
                 raise RuntimeError(f"{self.name} failed:\n{done.stderr[-2000:]}")
             return json.load(answer)

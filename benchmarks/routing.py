@@ -46,12 +46,8 @@ def dijkstra(work: Workload) -> list[Row]:
         pairs = np.random.default_rng(0).choice(vertices, (CALLS, 2)).tolist()
         call = "SELECT * FROM {}, %s::bigint, %s::bigint)"
         ours, found = from_client(conn, call.format("cch_dijkstra('benchmark'"), pairs)
-        theirs, expected = from_client(
-            conn, call.format(f"pgr_dijkstra('{_EDGES}'"), pairs[: _slow_calls(work)]
-        )
-    totals = (
-        [path[-1][-1] if path else np.inf for path in paths] for paths in (found[: len(expected)], expected)
-    )
+        theirs, expected = from_client(conn, call.format(f"pgr_dijkstra('{_EDGES}'"), pairs[: _slow_calls(work)])
+    totals = ([path[-1][-1] if path else np.inf for path in paths] for paths in (found[: len(expected)], expected))
     np.testing.assert_allclose(*totals, rtol=1e-12)
     return [compare("`cch_dijkstra`, one pair", ours, "`pgr_dijkstra`", theirs, 150)]
 
@@ -86,9 +82,7 @@ def batches(work: Workload) -> list[Row]:
             requests = f"SELECT id, origin, destination, {columns} FROM request ORDER BY id"
             seconds, _ = from_client(conn, "SELECT * FROM personal_routes(%s)", [[requests]] * 5)
             rows.append(
-                compare(
-                    f"`personal_routes`, a route, {name}", np.divide(seconds, len(pairs)), "OSRM", theirs, 2
-                )
+                compare(f"`personal_routes`, a route, {name}", np.divide(seconds, len(pairs)), "OSRM", theirs, 2)
             )
         fastest = conn.execute("SELECT distance_m FROM personal_routes(%s, 'fastest')", [requests]).fetchall()
     # The two read speeds from a map differently, so their fastest routes are only alike.
@@ -103,9 +97,7 @@ def batches(work: Workload) -> list[Row]:
 
 def matrix(work: Workload) -> list[Row]:
     requests = work.requests(100)
-    theirs = Peer("osrm", work.osm).matrix_seconds(
-        [r[1:3] for r in requests], [r[3:5] for r in requests], CALLS // 10
-    )
+    theirs = Peer("osrm", work.osm).matrix_seconds([r[1:3] for r in requests], [r[3:5] for r in requests], CALLS // 10)
     query = """SELECT cell.* FROM (SELECT array_agg(origin) AS origins, array_agg(destination) AS destinations
                                    FROM request WHERE id <= 100) ends, personal_matrix(%s::text, origins, destinations, %s) cell"""
     with work.db.connect() as conn:

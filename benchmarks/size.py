@@ -21,9 +21,7 @@ _BACKENDS = "SELECT pid FROM pg_stat_activity WHERE datname = current_database()
 def measure(work: Workload) -> list[Figure | Row]:
     with _scratch(work) as db, db.connect() as conn:
         seconds, megabytes = _import(work, db)
-        places = value(
-            conn, f"SELECT ARRAY(SELECT geom::text FROM vertex ORDER BY md5(id::text) LIMIT {2 * ROUTES})"
-        )
+        places = value(conn, f"SELECT ARRAY(SELECT geom::text FROM vertex ORDER BY md5(id::text) LIMIT {2 * ROUTES})")
         route = "SELECT personal_route(NULL, %s::geometry, %s::geometry)"
         taken, _ = timed(lambda pair: conn.execute(route, pair), np.reshape(places, (-1, 2)).tolist())
         segments = value(conn, "SELECT count(*) FROM arc WHERE twin IS NULL OR id < twin")
@@ -49,9 +47,7 @@ def _import(work: Workload, db: Database) -> tuple[float, float]:
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as client:
             os.sched_setaffinity(client.pid, os.sched_getaffinity(postmaster))
             while client.poll() is None:
-                peak = max(
-                    peak, sum(private_mb(pid) for (pid,) in [(client.pid,), *watcher.execute(_BACKENDS)])
-                )
+                peak = max(peak, sum(private_mb(pid) for (pid,) in [(client.pid,), *watcher.execute(_BACKENDS)]))
                 time.sleep(0.05)
         if client.returncode:
             raise RuntimeError("the import failed")

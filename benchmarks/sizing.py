@@ -35,23 +35,14 @@ def main() -> None:
             tables = value(conn, "SELECT pg_database_size(current_database())")
         files = sum(file.stat().st_size for file in home.data.glob("pgsql_tmp_prefdb/*/*/*"))
         driver = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return [
-            sum(postmaster.cpu_times()[2:4]),
-            driver.ru_utime + driver.ru_stime,
-            tables / 1e6,
-            files / 1e6,
-        ]
+        return [sum(postmaster.cpu_times()[2:4]), driver.ru_utime + driver.ru_stime, tables / 1e6, files / 1e6]
 
     before = used()
     for name, words in STEPS.items():
         command(db, *words)
         after = used()
         more = [new - old for old, new in zip(before, after, strict=True)]
-        print(
-            "{}: server {:.1f} s, driver {:.1f} s, tables {:.1f} MB, cache files {:.1f} MB".format(
-                name, *more
-            )
-        )
+        print("{}: server {:.1f} s, driver {:.1f} s, tables {:.1f} MB, cache files {:.1f} MB".format(name, *more))
         before = after
     with db.connect() as conn:
         print({name: value(conn, query) for name, query in COUNTS.items()})

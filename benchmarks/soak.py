@@ -61,10 +61,7 @@ def soak(conn: Connection, calls: int) -> None:
         except psycopg.errors.UndefinedObject:
             errors += 1
         if done % max(calls // 20, 1) == 0:
-            print(
-                f"{done:>9,} calls, {errors:>6,} errors: {private_mb(conn.info.backend_pid):.1f} MB",
-                flush=True,
-            )
+            print(f"{done:>9,} calls, {errors:>6,} errors: {private_mb(conn.info.backend_pid):.1f} MB", flush=True)
 
 
 def cancel(conn: Connection) -> None:

@@ -34,12 +34,7 @@ def random_costs(seed):
     rng = np.random.default_rng(seed)
     with rasterio.open(HOOD.classes) as raster:
         codes = np.setdiff1d(raster.read(1, masked=True).compressed(), [98])
-    spreads = {
-        "slope": 0.5,
-        "temperature_c": 0.012,
-        "precipitation_mm": 0.06,
-        "temperature_c*precipitation_mm": 0.001,
-    }
+    spreads = {"slope": 0.5, "temperature_c": 0.012, "precipitation_mm": 0.06, "temperature_c*precipitation_mm": 0.001}
     return {
         "classes": {
             str(code): {"cost": cost} | {term: rng.normal(0, spread) for term, spread in spreads.items()}
@@ -50,9 +45,7 @@ def random_costs(seed):
 
 
 def means(methods):
-    return {
-        method: {name: each["mean"] for name, each in scores.items()} for method, scores in methods.items()
-    }
+    return {method: {name: each["mean"] for name, each in scores.items()} for method, scores in methods.items()}
 
 
 def simulated(db, folder, sources, costs, count, habits, seed):
@@ -62,11 +55,7 @@ def simulated(db, folder, sources, costs, count, habits, seed):
     scores = training.evaluate(db, AREA, Selection(), seed, simulation.write_costs(folder, costs))
     start = time.perf_counter()
     training.train(db, AREA, Selection(), seed)
-    return {
-        "held_out": scores["tracks"],
-        "means": means(scores["methods"]),
-        "training_s": time.perf_counter() - start,
-    }
+    return {"held_out": scores["tracks"], "means": means(scores["methods"]), "training_s": time.perf_counter() - start}
 
 
 def hood(db, folder, seed):
@@ -93,11 +82,7 @@ def chained(segments):
     """A route lists its segments in order, but each may be drawn either way."""
     line = segments[0]
     for number, segment in enumerate(segments[1:]):
-        ways = [
-            (one, other)
-            for one in (line, line[::-1])[: 1 if number else 2]
-            for other in (segment, segment[::-1])
-        ]
+        ways = [(one, other) for one in (line, line[::-1])[: 1 if number else 2] for other in (segment, segment[::-1])]
         line = np.vstack(min(ways, key=lambda way: np.hypot(*(way[0][-1] - way[1][0]))))
     return line
 
@@ -108,9 +93,7 @@ def ski_routes():
         json.loads((DATA / f"pyrenees/Pyrenees_{name}.geojson").read_text())["features"]
         for name in ("Segments", "Compositions")
     )
-    lines = {
-        str(each["properties"]["id"]): np.array(each["geometry"]["coordinates"])[:, :2] for each in segments
-    }
+    lines = {str(each["properties"]["id"]): np.array(each["geometry"]["coordinates"])[:, :2] for each in segments}
     for route in routes:
         ids = route["properties"]["segments"].split(",")
         if set(ids) <= lines.keys():
@@ -125,17 +108,13 @@ def ski(db, folder, seed):
     ids, lines = zip(*ski_routes(), strict=True)
     groups, group = connected_components(np.array([[bool(one & other) for one in ids] for other in ids]))
     fold = np.random.default_rng(seed).permutation(groups)[group] % FOLDS
-    (folder / "ski.csv").write_text(
-        "trip_id,geom\n" + "".join(f'{n},"{line.wkt}"\n' for n, line in enumerate(lines))
-    )
+    (folder / "ski.csv").write_text("trip_id,geom\n" + "".join(f'{n},"{line.wkt}"\n' for n, line in enumerate(lines)))
     import_area(db, AREA, Sources(elevation=DATA / "pyrenees/N42E001.hgt.zip"))
     import_tracks(db, AREA, [folder / "ski.csv"], ReadOptions())
     found = {}
     with db.connect() as conn, Workers(db) as workers:
         area = find_area(conn, AREA)
-        stored = rows(
-            conn, "SELECT id, external_id::int AS route FROM terrain_track WHERE area_id = %s", area.id
-        )
+        stored = rows(conn, "SELECT id, external_id::int AS route FROM terrain_track WHERE area_id = %s", area.id)
         fold_of = {row["id"]: fold[row["route"]] for row in stored}
         survey, tracks, default = (
             Survey(workers, area),
@@ -144,18 +123,13 @@ def ski(db, folder, seed):
         )
         for held_out in range(FOLDS):
             test, rest = (
-                [track for track in tracks if (fold_of[track.track] == held_out) == side]
-                for side in (True, False)
+                [track for track in tracks if (fold_of[track.track] == held_out) == side] for side in (True, False)
             )
             methods = {"straight": default, "tobler": default | {"steepness": [0] * 8}, "default": default}
-            methods["learned"] = dict(training.stages(survey, default, rest, seed, paper=False))[
-                "refined_tuned"
-            ]
+            methods["learned"] = dict(training.stages(survey, default, rest, seed, paper=False))["refined_tuned"]
             for name, function in methods.items():
                 way = "straight" if name == "straight" else "planned"
-                found.setdefault(name, []).extend(
-                    metrics.errors(survey, function, test, way=way)["distance_m"]
-                )
+                found.setdefault(name, []).extend(metrics.errors(survey, function, test, way=way)["distance_m"])
     scores = metrics.summarize({name: np.array(each) for name, each in found.items()})
     for name in found:
         scores[name]["learned_is_closer"] = float(np.mean(np.less(found["learned"], found[name])))

@@ -22,9 +22,7 @@ from prefdb.terrain.importing import Sources, import_area
 
 DATA = Path(__file__).parents[2] / "shared" / "data" / "terrain"
 AREAS = {
-    "Mt Hood": Sources(
-        DATA / "mt_hood/lf_fbfm40_220_mt_hood_utm.tif", DATA / "mt_hood/lf_elev_220_mt_hood_utm.tif"
-    ),
+    "Mt Hood": Sources(DATA / "mt_hood/lf_fbfm40_220_mt_hood_utm.tif", DATA / "mt_hood/lf_elev_220_mt_hood_utm.tif"),
     "Rhode Island": Sources(DATA / "rhode_island/nlcd.tif"),
 }
 PAIRS = 9
@@ -57,9 +55,7 @@ def choose_pairs(costs, cell_m):
     for name, found in pairs.items():
         while len(found) < PAIRS:
             start, angle = rng.choice(cells), rng.uniform(0, 2 * np.pi)
-            end = (
-                start + 1000 * float(name[:-3]) / cell_m * np.array([np.sin(angle), np.cos(angle)])
-            ).astype(int)
+            end = (start + 1000 * float(name[:-3]) / cell_m * np.array([np.sin(angle), np.cos(angle)])).astype(int)
             if ((end >= 0) & (end < ground.shape)).all() and ground[tuple(end)]:
                 found.append((start, end))
     diagonals = [cells @ way for way in ((1, 1), (1, -1))]
@@ -104,9 +100,7 @@ def main():
         import_area(db, name, sources)
         with tempfile.TemporaryDirectory() as folder:
             show(measure(db, name, Path(folder)))
-            if (
-                not sources.elevation
-            ):  # water walls off a quarter of Rhode Island, which shortens every search
+            if not sources.elevation:  # water walls off a quarter of Rhode Island, which shortens every search
                 with db.connect() as conn:
                     conn.execute("UPDATE terrain_class SET cost = 10 WHERE cost IS NULL")
                 show(measure(db, name, Path(folder)) | {"area": f"{name}, water passable"})

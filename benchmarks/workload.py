@@ -33,9 +33,7 @@ def osm_file(name: str) -> Path:
 
 def command(db: Database, *args: Any) -> None:
     subprocess.run(
-        [sys.executable, "-m", "prefdb", "--db", db.url, *map(str, args)],
-        check=True,
-        stdout=subprocess.DEVNULL,
+        [sys.executable, "-m", "prefdb", "--db", db.url, *map(str, args)], check=True, stdout=subprocess.DEVNULL
     )
 
 

@@ -36,15 +36,7 @@ def import_group() -> None:
 
 for command in (server.up, server.down, server.status, server.url, server.psql, server.init, doctor.doctor):
     cli.add_command(command)
-for command in (
-    demo.demo,
-    learn.train,
-    learn.evaluate,
-    learn.tune,
-    learn.simulate,
-    models.group,
-    terrain.terrain,
-):
+for command in (demo.demo, learn.train, learn.evaluate, learn.tune, learn.simulate, models.group, terrain.terrain):
     cli.add_command(command)
 cli.add_command(report.report)
 import_group.add_command(import_roads.osm)

@@ -15,9 +15,7 @@ EXTENSIONS = {"postgis": (3, 3), "postgis_raster": (3, 3), "pgrouting": (3, 4), 
 PYTHON = {"python": (3, 11), "numba": (0, 62), "pymetis": (2025, 2)}
 INSTALL = "On the server, as root, run docker/install.sh from this release of prefdb."
 INIT = "As a superuser, run `prefdb init --db URL`."
-NO_PYTHON = (
-    f"{INSTALL} Most managed clouds do not offer plpython3u; there, run prefdb on a server of its own."
-)
+NO_PYTHON = f"{INSTALL} Most managed clouds do not offer plpython3u; there, run prefdb on a server of its own."
 _PROBE = """
 import hashlib, importlib.metadata, importlib.util, json, pathlib, platform
 found = {"python": platform.python_version()}

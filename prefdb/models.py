@@ -18,9 +18,7 @@ def draft(conn: Connection, settings: Mapping[str, Any], area: str | None = None
     `conn` must hold the writer's lock, so any other draft is what a killed run left behind.
     """
     conn.execute("DELETE FROM model WHERE draft AND id <> ALL(%s::int[])", [_open])
-    model = value(
-        conn, "INSERT INTO model (area, settings) VALUES (%s, %s) RETURNING id", area, Jsonb(settings)
-    )
+    model = value(conn, "INSERT INTO model (area, settings) VALUES (%s, %s) RETURNING id", area, Jsonb(settings))
     _open.append(model)
     try:
         yield model

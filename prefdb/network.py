@@ -45,9 +45,7 @@ def on_any_map(db: Database | None, options: ReadOptions) -> ReadOptions:
 def leave_demo(conn: Connection) -> None:
     """Real data replaces the demo's. A real map that the demo was given stays."""
     if value(conn, "SELECT is_demo AND source = %s FROM map", GENERATED_TOWN):
-        raise PrefdbError(
-            "The only map is the demo's generated town. Import yours first: prefdb import osm FILE"
-        )
+        raise PrefdbError("The only map is the demo's generated town. Import yours first: prefdb import osm FILE")
     _drop_demo_trips(conn)
     conn.execute("UPDATE map SET is_demo = false WHERE is_demo")
 

@@ -50,9 +50,7 @@ def install(db: Database) -> None:
 def engine(conn: Connection) -> sqlalchemy.Engine:
     """SQLAlchemy on top of an open connection, which leaves autocommit mode."""
     conn.autocommit = False
-    return sqlalchemy.create_engine(
-        "postgresql+psycopg://", creator=lambda: conn, poolclass=sqlalchemy.StaticPool
-    )
+    return sqlalchemy.create_engine("postgresql+psycopg://", creator=lambda: conn, poolclass=sqlalchemy.StaticPool)
 
 
 def _require(checks: Iterable[doctor.Check]) -> None:
@@ -62,9 +60,7 @@ def _require(checks: Iterable[doctor.Check]) -> None:
 
 def _create_extensions(conn: Connection) -> None:
     for name in doctor.EXTENSIONS:
-        home = value(
-            conn, "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'postgis'"
-        )
+        home = value(conn, "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'postgis'")
         place = "" if name == "plpython3u" else f"SCHEMA {home or 'public'}"
         conn.execute(f"CREATE EXTENSION IF NOT EXISTS {name} {place}")
 
@@ -83,7 +79,5 @@ def _compile_kernels(db: Database) -> None:
     with db.connect() as conn, Workers(db) as workers:
         names = value(conn, "SELECT _uncompiled_kernels()")
         if names:
-            done = workers.map(
-                lambda worker, name: worker.execute("SELECT _compile_kernel(%s)", [name]), names
-            )
+            done = workers.map(lambda worker, name: worker.execute("SELECT _compile_kernel(%s)", [name]), names)
             list(progress.track(done, "Compiling the routing kernels (once)", len(names)))

@@ -40,9 +40,7 @@ class Workers:
 
     def spread(self, work: Callable[[Connection, Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
         """The same for jobs that only read, on standbys too. A job may run twice."""
-        position = self._standbys and self._on_primary(
-            lambda conn: value(conn, "SELECT pg_current_wal_flush_lsn()")
-        )
+        position = self._standbys and self._on_primary(lambda conn: value(conn, "SELECT pg_current_wal_flush_lsn()"))
         if not position:
             yield from self.map(work, jobs)
             return

@@ -14,10 +14,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False, comment="What the bundle is for."),
         sa.Column("position", sa.Integer(), nullable=False, comment="The chunk's place, from 0."),
         sa.Column(
-            "digest",
-            sa.Text(),
-            nullable=False,
-            comment="A hash of the whole bundle, which names its cache file.",
+            "digest", sa.Text(), nullable=False, comment="A hash of the whole bundle, which names its cache file."
         ),
         sa.Column("data", sa.LargeBinary(), nullable=False, comment="The chunk."),
         sa.PrimaryKeyConstraint("name", "position"),

@@ -21,9 +21,7 @@ def upgrade() -> None:
         ),
         sa.Column("source", sa.Integer(), nullable=False, comment="The vertex it leaves."),
         sa.Column("target", sa.Integer(), nullable=False, comment="The vertex it reaches."),
-        sa.Column(
-            "twin", sa.Integer(), nullable=True, comment="The same road's opposite arc; NULL on a one-way."
-        ),
+        sa.Column("twin", sa.Integer(), nullable=True, comment="The same road's opposite arc; NULL on a one-way."),
         sa.Column("osm_way_id", sa.BigInteger(), nullable=True, comment="Its OpenStreetMap way."),
         sa.Column(
             "fingerprint",
@@ -32,9 +30,7 @@ def upgrade() -> None:
             comment="A hash of its place, by which a newer map recognises it.",
         ),
         sa.Column("length_m", sa.Double(), nullable=False, comment="Its length in metres."),
-        sa.Column(
-            "duration_s", sa.Double(), nullable=False, comment="Seconds to drive it, by the map's speeds."
-        ),
+        sa.Column("duration_s", sa.Double(), nullable=False, comment="Seconds to drive it, by the map's speeds."),
         sa.Column("start_heading", sa.REAL(), nullable=True, comment="Compass degrees as it starts."),
         sa.Column("end_heading", sa.REAL(), nullable=True, comment="Compass degrees as it ends."),
         sa.Column("lanes", sa.SmallInteger(), nullable=True, comment="Lanes in this direction, if known."),
@@ -52,12 +48,7 @@ def upgrade() -> None:
             nullable=False,
             comment="Signals that face it, along it and at its target.",
         ),
-        sa.Column(
-            "forward",
-            sa.Boolean(),
-            nullable=False,
-            comment="Whether it runs the way its way or edge is drawn.",
-        ),
+        sa.Column("forward", sa.Boolean(), nullable=False, comment="Whether it runs the way its way or edge is drawn."),
         sa.Column(
             "roundabout",
             sa.Boolean(),
@@ -102,9 +93,7 @@ def upgrade() -> None:
         ),
         sa.Column("external_id", sa.Text(), nullable=True, comment="Its edge's id in an imported network."),
         sa.Column("name", sa.Text(), nullable=True, comment="The road's name, else its number."),
-        sa.Column(
-            "road_class", sa.Text(), nullable=False, comment="An OpenStreetMap highway value, or ferry."
-        ),
+        sa.Column("road_class", sa.Text(), nullable=False, comment="An OpenStreetMap highway value, or ferry."),
         sa.Column(
             "tags",
             postgresql.JSONB(),
@@ -128,9 +117,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False, comment="Its name."),
         sa.Column("unit", sa.Text(), nullable=False, comment="Its unit."),
         sa.Column("description", sa.Text(), nullable=False, comment="What it measures."),
-        sa.Column(
-            "scope", sa.Text(), nullable=False, comment="arc: spread along an arc. turn: met at a turn."
-        ),
+        sa.Column("scope", sa.Text(), nullable=False, comment="arc: spread along an arc. turn: met at a turn."),
         sa.Column(
             "expression",
             sa.Text(),
@@ -161,12 +148,7 @@ def upgrade() -> None:
     op.create_table(
         "map",
         sa.Column(
-            "id",
-            sa.Integer(),
-            server_default=sa.text("1"),
-            autoincrement=False,
-            nullable=False,
-            comment="Always 1.",
+            "id", sa.Integer(), server_default=sa.text("1"), autoincrement=False, nullable=False, comment="Always 1."
         ),
         sa.Column("source", sa.Text(), nullable=False, comment="The file or table that it came from."),
         sa.Column("timezone", sa.Text(), nullable=False, comment="The IANA zone of its local time."),
@@ -214,10 +196,7 @@ def upgrade() -> None:
         ),
         sa.Column("arc_id", sa.Integer(), nullable=False, comment="The arc that it is on."),
         sa.Column(
-            "arcs",
-            postgresql.ARRAY(sa.Integer()),
-            nullable=False,
-            comment="The arcs last driven, up to arc_id.",
+            "arcs", postgresql.ARRAY(sa.Integer()), nullable=False, comment="The arcs last driven, up to arc_id."
         ),
         sa.PrimaryKeyConstraint("id"),
         schema="prefdb",
@@ -225,9 +204,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "state_exit",
-        sa.Column(
-            "from_state", sa.Integer(), autoincrement=False, nullable=False, comment="The extra state."
-        ),
+        sa.Column("from_state", sa.Integer(), autoincrement=False, nullable=False, comment="The extra state."),
         sa.Column("turn_id", sa.Integer(), autoincrement=False, nullable=False, comment="The turn taken."),
         sa.Column("to_state", sa.Integer(), nullable=False, comment="The state reached, plain or extra."),
         sa.PrimaryKeyConstraint("from_state", "turn_id"),
@@ -245,19 +222,12 @@ def upgrade() -> None:
         ),
         sa.Column("from_arc", sa.Integer(), nullable=False, comment="The arc it leaves."),
         sa.Column("to_arc", sa.Integer(), nullable=False, comment="The arc it enters."),
-        sa.Column(
-            "angle", sa.REAL(), nullable=False, comment="Degrees turned: right is positive, a U-turn 180."
-        ),
+        sa.Column("angle", sa.REAL(), nullable=False, comment="Degrees turned: right is positive, a U-turn 180."),
         sa.Column("duration", sa.Double(), nullable=False, comment="Seconds along from_arc."),
         sa.Column("distance", sa.Double(), nullable=False, comment="Metres along from_arc."),
+        sa.Column("motorway", sa.Double(), nullable=False, comment="Those metres, on a motorway or trunk road."),
         sa.Column(
-            "motorway", sa.Double(), nullable=False, comment="Those metres, on a motorway or trunk road."
-        ),
-        sa.Column(
-            "rural",
-            sa.Double(),
-            nullable=False,
-            comment="Those metres, on a primary, secondary or tertiary road.",
+            "rural", sa.Double(), nullable=False, comment="Those metres, on a primary, secondary or tertiary road."
         ),
         sa.Column("other_road", sa.Double(), nullable=False, comment="Those metres, on any other road."),
         sa.Column(
@@ -296,18 +266,10 @@ def upgrade() -> None:
             comment="Signals along from_arc and at the vertex.",
         ),
         sa.Column(
-            "bridge",
-            sa.SmallInteger(),
-            server_default=sa.text("0"),
-            nullable=False,
-            comment="1 if it enters a bridge.",
+            "bridge", sa.SmallInteger(), server_default=sa.text("0"), nullable=False, comment="1 if it enters a bridge."
         ),
         sa.Column(
-            "tunnel",
-            sa.SmallInteger(),
-            server_default=sa.text("0"),
-            nullable=False,
-            comment="1 if it enters a tunnel.",
+            "tunnel", sa.SmallInteger(), server_default=sa.text("0"), nullable=False, comment="1 if it enters a tunnel."
         ),
         sa.Column(
             "enters_restricted",

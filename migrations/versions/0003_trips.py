@@ -15,10 +15,7 @@ def upgrade() -> None:
         sa.Column("arc_id", sa.Integer(), autoincrement=False, nullable=False, comment="The arc."),
         sa.Column("speed_id", sa.Integer(), nullable=False, comment="The row of speed."),
         sa.Column(
-            "step",
-            sa.Text(),
-            nullable=False,
-            comment="How it was found: id, spatial, reverse_spatial or neighbour.",
+            "step", sa.Text(), nullable=False, comment="How it was found: id, spatial, reverse_spatial or neighbour."
         ),
         sa.PrimaryKeyConstraint("arc_id"),
         schema="prefdb",
@@ -36,21 +33,11 @@ def upgrade() -> None:
         sa.Column("osm_way_id", sa.BigInteger(), nullable=True, comment="Closes a way, in both directions."),
         sa.Column("arc_id", sa.Integer(), nullable=True, comment="Closes one direction of one road."),
         sa.Column(
-            "starts_at",
-            sa.DateTime(timezone=True),
-            nullable=True,
-            comment="When it begins; NULL if it already has.",
+            "starts_at", sa.DateTime(timezone=True), nullable=True, comment="When it begins; NULL if it already has."
         ),
-        sa.Column(
-            "ends_at", sa.DateTime(timezone=True), nullable=True, comment="When it ends; NULL if it does not."
-        ),
+        sa.Column("ends_at", sa.DateTime(timezone=True), nullable=True, comment="When it ends; NULL if it does not."),
         sa.Column("reason", sa.Text(), nullable=True, comment="A note."),
-        sa.Column(
-            "arcs",
-            postgresql.ARRAY(sa.Integer()),
-            nullable=True,
-            comment="The arcs closed; filled in for you.",
-        ),
+        sa.Column("arcs", postgresql.ARRAY(sa.Integer()), nullable=True, comment="The arcs closed; filled in for you."),
         sa.CheckConstraint("num_nonnulls(geom, osm_way_id, arc_id) > 0", name="closure_names_a_road"),
         sa.CheckConstraint("starts_at < ends_at", name="closure_period"),
         sa.PrimaryKeyConstraint("id"),
@@ -59,13 +46,9 @@ def upgrade() -> None:
     )
     op.create_table(
         "simulated_preference",
-        sa.Column(
-            "id", sa.Integer(), autoincrement=False, nullable=False, comment="The preference's number."
-        ),
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False, comment="The preference's number."),
         sa.Column("feature", sa.Text(), nullable=False, comment="The feature's name."),
-        sa.Column(
-            "weight", sa.Double(), nullable=False, comment="Its cost for each raw unit of the feature."
-        ),
+        sa.Column("weight", sa.Double(), nullable=False, comment="Its cost for each raw unit of the feature."),
         sa.PrimaryKeyConstraint("id", "feature"),
         schema="prefdb",
         comment="The known preferences behind simulated trips.",
@@ -73,12 +56,7 @@ def upgrade() -> None:
     op.create_table(
         "skipped_row",
         sa.Column("source", sa.Text(), nullable=False, comment="The file, table or query."),
-        sa.Column(
-            "row",
-            sa.BigInteger(),
-            nullable=False,
-            comment="As a spreadsheet numbers it; 0 is the whole file.",
-        ),
+        sa.Column("row", sa.BigInteger(), nullable=False, comment="As a spreadsheet numbers it; 0 is the whole file."),
         sa.Column("reason", sa.Text(), nullable=False, comment="Why it was left out."),
         sa.PrimaryKeyConstraint("source", "row", "reason"),
         schema="prefdb",
@@ -87,9 +65,7 @@ def upgrade() -> None:
     op.create_table(
         "speed",
         sa.Column("id", sa.Integer(), autoincrement=False, nullable=False, comment="The road's number."),
-        sa.Column(
-            "osm_way_id", sa.BigInteger(), nullable=True, comment="Its way, in the map it was made for."
-        ),
+        sa.Column("osm_way_id", sa.BigInteger(), nullable=True, comment="Its way, in the map it was made for."),
         sa.Column("direction", sa.SmallInteger(), nullable=False, comment="1 as drawn, -1 against, 0 both."),
         sa.Column(
             "speed_kmh",
@@ -106,9 +82,7 @@ def upgrade() -> None:
     op.create_table(
         "track",
         sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False, comment="Its number."),
-        sa.Column(
-            "key", sa.LargeBinary(), nullable=False, comment="A hash by which the same track is known again."
-        ),
+        sa.Column("key", sa.LargeBinary(), nullable=False, comment="A hash by which the same track is known again."),
         sa.Column("external_id", sa.Text(), nullable=True, comment="Its id in the file."),
         sa.Column("driver", sa.Text(), nullable=True, comment="Who drove it."),
         sa.Column("fixes", sa.Integer(), nullable=False, comment="How many fixes it has."),
@@ -169,24 +143,16 @@ def upgrade() -> None:
     )
     op.create_table(
         "trip",
-        sa.Column(
-            "id", sa.BigInteger(), sa.Identity(always=False), nullable=False, comment="Kept in a newer map."
-        ),
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False, comment="Kept in a newer map."),
         sa.Column("track_id", sa.BigInteger(), nullable=True, comment="Its track; NULL if simulated."),
-        sa.Column(
-            "part", sa.Integer(), nullable=True, comment="Its place among the trips of its track, from 1."
-        ),
+        sa.Column("part", sa.Integer(), nullable=True, comment="Its place among the trips of its track, from 1."),
         sa.Column("first_fix", sa.Integer(), nullable=True, comment="Where it starts in its track, from 1."),
         sa.Column("last_fix", sa.Integer(), nullable=True, comment="Where it ends in its track."),
         sa.Column("external_id", sa.Text(), nullable=True, comment="Its track's id in the file."),
         sa.Column("driver", sa.Text(), nullable=True, comment="Who drove it."),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=True, comment="When it began."),
-        sa.Column(
-            "duration_s", sa.Double(), nullable=True, comment="Seconds from its first fix to its last."
-        ),
-        sa.Column(
-            "length_m", sa.Double(), nullable=True, comment="Metres along its matched route, else its fixes."
-        ),
+        sa.Column("duration_s", sa.Double(), nullable=True, comment="Seconds from its first fix to its last."),
+        sa.Column("length_m", sa.Double(), nullable=True, comment="Metres along its matched route, else its fixes."),
         sa.Column(
             "status",
             sa.Text(),
@@ -212,9 +178,7 @@ def upgrade() -> None:
             nullable=True,
             comment="If simulated, the simulated_preference it followed.",
         ),
-        sa.Column(
-            "weather", sa.Text(), nullable=True, comment="If simulated, its weather; others' is looked up."
-        ),
+        sa.Column("weather", sa.Text(), nullable=True, comment="If simulated, its weather; others' is looked up."),
         sa.Column(
             "origin",
             Geometry(geometry_type="POINT", srid=4326, spatial_index=False),
@@ -251,14 +215,10 @@ def upgrade() -> None:
     op.create_table(
         "trip_route",
         sa.Column("trip_id", sa.BigInteger(), nullable=False, comment="The trip."),
-        sa.Column(
-            "arcs", postgresql.ARRAY(sa.Integer()), nullable=False, comment="The arcs, in driving order."
-        ),
+        sa.Column("arcs", postgresql.ARRAY(sa.Integer()), nullable=False, comment="The arcs, in driving order."),
         sa.Column("start_m", sa.REAL(), nullable=False, comment="Where it starts along the first arc."),
         sa.Column("end_m", sa.REAL(), nullable=False, comment="Where it ends along the last arc."),
-        sa.Column(
-            "seconds", postgresql.ARRAY(sa.REAL()), nullable=True, comment="The time spent on each arc."
-        ),
+        sa.Column("seconds", postgresql.ARRAY(sa.REAL()), nullable=True, comment="The time spent on each arc."),
         sa.ForeignKeyConstraint(["trip_id"], ["prefdb.trip.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("trip_id"),
         schema="prefdb",

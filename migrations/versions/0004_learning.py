@@ -15,26 +15,16 @@ def upgrade() -> None:
         sa.Column("model_id", sa.Integer(), autoincrement=False, nullable=False, comment="The model."),
         sa.Column("arc_id", sa.Integer(), autoincrement=False, nullable=False, comment="The arc."),
         sa.Column(
-            "multiplier",
-            sa.REAL(),
-            nullable=False,
-            comment="Scales its cost: under 1 is favoured, over 1 shunned.",
+            "multiplier", sa.REAL(), nullable=False, comment="Scales its cost: under 1 is favoured, over 1 shunned."
         ),
-        sa.Column(
-            "pace",
-            sa.REAL(),
-            nullable=False,
-            comment="Scales its duration, beyond the pace of its road class.",
-        ),
+        sa.Column("pace", sa.REAL(), nullable=False, comment="Scales its duration, beyond the pace of its road class."),
         sa.Column(
             "day",
             postgresql.ARRAY(sa.REAL()),
             nullable=True,
             comment="Where trips are many, a further factor on duration for each of the 96 intervals.",
         ),
-        sa.CheckConstraint(
-            "multiplier BETWEEN 1e-3 AND 1e3 AND pace BETWEEN 1e-3 AND 1e3", name="arc_factor_range"
-        ),
+        sa.CheckConstraint("multiplier BETWEEN 1e-3 AND 1e3 AND pace BETWEEN 1e-3 AND 1e3", name="arc_factor_range"),
         sa.PrimaryKeyConstraint("model_id", "arc_id"),
         schema="prefdb",
         comment="What the fleet knows about particular arcs. An arc with no row has factors of 1.",
@@ -43,9 +33,7 @@ def upgrade() -> None:
         "cluster_assignment",
         sa.Column("model_id", sa.Integer(), autoincrement=False, nullable=False, comment="The model."),
         sa.Column("trip_id", sa.BigInteger(), autoincrement=False, nullable=False, comment="The trip."),
-        sa.Column(
-            "cluster", sa.Integer(), nullable=False, comment="Its cluster; 0 in a model that has none."
-        ),
+        sa.Column("cluster", sa.Integer(), nullable=False, comment="Its cluster; 0 in a model that has none."),
         sa.PrimaryKeyConstraint("model_id", "trip_id"),
         schema="prefdb",
         comment="The cluster that best explains each training trip, in hindsight.",
@@ -62,12 +50,7 @@ def upgrade() -> None:
             comment="When it ran.",
         ),
         sa.Column("settings", postgresql.JSONB(), nullable=False, comment="The settings tried."),
-        sa.Column(
-            "scores",
-            postgresql.JSONB(),
-            nullable=False,
-            comment="What they achieved on trips not trained on.",
-        ),
+        sa.Column("scores", postgresql.JSONB(), nullable=False, comment="What they achieved on trips not trained on."),
         sa.PrimaryKeyConstraint("id"),
         schema="prefdb",
         comment="The results of prefdb evaluate and prefdb tune.",
@@ -135,9 +118,7 @@ def upgrade() -> None:
         "turn_factor",
         sa.Column("model_id", sa.Integer(), autoincrement=False, nullable=False, comment="The model."),
         sa.Column("turn_id", sa.Integer(), autoincrement=False, nullable=False, comment="The turn."),
-        sa.Column(
-            "multiplier", sa.REAL(), nullable=False, comment="Scales its cost, on top of the arc it leaves."
-        ),
+        sa.Column("multiplier", sa.REAL(), nullable=False, comment="Scales its cost, on top of the arc it leaves."),
         sa.CheckConstraint("multiplier BETWEEN 1e-3 AND 1e3", name="turn_factor_range"),
         sa.PrimaryKeyConstraint("model_id", "turn_id"),
         schema="prefdb",
@@ -148,10 +129,7 @@ def upgrade() -> None:
         sa.Column("model_id", sa.Integer(), autoincrement=False, nullable=False, comment="The model."),
         sa.Column("road_class", sa.Text(), autoincrement=False, nullable=False, comment="The class."),
         sa.Column(
-            "day",
-            postgresql.ARRAY(sa.REAL()),
-            nullable=False,
-            comment="For the 96 intervals from local midnight.",
+            "day", postgresql.ARRAY(sa.REAL()), nullable=False, comment="For the 96 intervals from local midnight."
         ),
         sa.ForeignKeyConstraint(["model_id"], ["prefdb.model.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("model_id", "road_class"),
@@ -170,10 +148,7 @@ def upgrade() -> None:
             comment="The input to that layer, from 0; the last is the bias.",
         ),
         sa.Column(
-            "weights",
-            postgresql.ARRAY(sa.REAL()),
-            nullable=False,
-            comment="From it to each neuron of the layer.",
+            "weights", postgresql.ARRAY(sa.REAL()), nullable=False, comment="From it to each neuron of the layer."
         ),
         sa.ForeignKeyConstraint(["model_id"], ["prefdb.model.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("model_id", "layer", "position"),
@@ -214,11 +189,7 @@ def upgrade() -> None:
         sa.Column("driver", sa.Text(), autoincrement=False, nullable=False, comment="The driver."),
         sa.Column("kind", sa.Text(), autoincrement=False, nullable=False, comment="start or end."),
         sa.Column(
-            "rank",
-            sa.SmallInteger(),
-            autoincrement=False,
-            nullable=False,
-            comment="1 for the most frequent, up to 5.",
+            "rank", sa.SmallInteger(), autoincrement=False, nullable=False, comment="1 for the most frequent, up to 5."
         ),
         sa.Column("trips", sa.Integer(), nullable=False, comment="How many trips start or end there."),
         sa.Column(
@@ -244,10 +215,7 @@ def upgrade() -> None:
         ),
         sa.Column("feature", sa.Text(), autoincrement=False, nullable=False, comment="The feature's name."),
         sa.Column(
-            "weight",
-            sa.Double(),
-            nullable=False,
-            comment="Its cost for each raw unit; a cost is about a second.",
+            "weight", sa.Double(), nullable=False, comment="Its cost for each raw unit; a cost is about a second."
         ),
         sa.CheckConstraint("weight >= 0 AND weight < 1e12", name="preference_weight"),
         sa.ForeignKeyConstraint(["model_id"], ["prefdb.model.id"], ondelete="CASCADE"),

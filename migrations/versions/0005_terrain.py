@@ -38,9 +38,7 @@ def upgrade() -> None:
             nullable=False,
             comment="A box around it; two where it crosses the antimeridian.",
         ),
-        sa.CheckConstraint(
-            "width > 1 AND height > 1 AND (width + 4.0) * (height + 4) < 2e8", name="terrain_area_size"
-        ),
+        sa.CheckConstraint("width > 1 AND height > 1 AND (width + 4.0) * (height + 4) < 2e8", name="terrain_area_size"),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("name"),
         schema="prefdb",
@@ -68,10 +66,7 @@ def upgrade() -> None:
         "terrain_model",
         sa.Column("model_id", sa.Integer(), autoincrement=False, nullable=False, comment="The model."),
         sa.Column(
-            "function",
-            postgresql.JSONB(),
-            nullable=False,
-            comment="Its quadratics, slope curve, tuning and trails.",
+            "function", postgresql.JSONB(), nullable=False, comment="Its quadratics, slope curve, tuning and trails."
         ),
         sa.Column(
             "digest",
@@ -89,9 +84,7 @@ def upgrade() -> None:
         "terrain_tile",
         sa.Column("area_id", sa.Integer(), nullable=False, comment="The area."),
         sa.Column("top_row", sa.Integer(), nullable=False, comment="The area's row at its top, from 0."),
-        sa.Column(
-            "left_column", sa.Integer(), nullable=False, comment="The area's column at its left, from 0."
-        ),
+        sa.Column("left_column", sa.Integer(), nullable=False, comment="The area's column at its left, from 0."),
         sa.Column(
             "classes",
             Raster(spatial_index=False, from_text="raster", name="raster", nullable=False),
@@ -114,30 +107,18 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False, comment="Its number."),
         sa.Column("area_id", sa.Integer(), nullable=False, comment="The area."),
         sa.Column(
-            "key",
-            sa.LargeBinary(),
-            nullable=False,
-            comment="A hash of the track as read, so that it is stored once.",
+            "key", sa.LargeBinary(), nullable=False, comment="A hash of the track as read, so that it is stored once."
         ),
         sa.Column(
-            "part",
-            sa.Integer(),
-            nullable=False,
-            comment="From 0: a track is cut at gaps and where it leaves the area.",
+            "part", sa.Integer(), nullable=False, comment="From 0: a track is cut at gaps and where it leaves the area."
         ),
         sa.Column("external_id", sa.Text(), nullable=True, comment="Its id in the file."),
         sa.Column("driver", sa.Text(), nullable=True, comment="Who walked it."),
-        sa.Column(
-            "started_at", sa.DateTime(timezone=True), nullable=True, comment="The time of its first fix."
-        ),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=True, comment="The time of its first fix."),
         sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True, comment="The time of its last."),
         sa.Column("speed_kmh", sa.Double(), nullable=True, comment="Its mean speed, halts aside."),
-        sa.Column(
-            "temperature_c", sa.Double(), nullable=True, comment="Its own; NULL is looked up in weather."
-        ),
-        sa.Column(
-            "precipitation_mm", sa.Double(), nullable=True, comment="Its own; NULL is looked up in weather."
-        ),
+        sa.Column("temperature_c", sa.Double(), nullable=True, comment="Its own; NULL is looked up in weather."),
+        sa.Column("precipitation_mm", sa.Double(), nullable=True, comment="Its own; NULL is looked up in weather."),
         sa.Column(
             "geom",
             Geometry(geometry_type="LINESTRING", srid=4326, spatial_index=False, nullable=False),

@@ -48,9 +48,7 @@ def _others(question: Question, best: Plan, count: int) -> list[Plan]:
         with planning.penalised(router, penalties):
             latest = planning.plan(requests, rows, preference, router, question.via)
         with planning.penalised(router, factors):
-            latest.steps, latest.totals = measure(
-                router, requests.model.speeds, latest.routes, requests.interval
-            )
+            latest.steps, latest.totals = measure(router, requests.model.speeds, latest.routes, requests.interval)
         metres, _, cost = latest.totals[0]
         reasonable = cost <= MAX_COST * best.totals[0, 2] and metres <= MAX_DISTANCE * best.totals[0, 0]
         if reasonable and all(_differ(latest, plan) for plan in kept):

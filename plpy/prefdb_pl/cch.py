@@ -124,30 +124,20 @@ class Cch:
         return Lean(first, kept, self.hierarchy.upper[kept], weight[kept])._asdict()
 
     def metric(
-        self,
-        cost: Array,
-        weight: Array | None = None,
-        queries: int = 1000,
-        lean: Mapping[str, Array] | None = None,
+        self, cost: Array, weight: Array | None = None, queries: int = 1000, lean: Mapping[str, Array] | None = None
     ) -> Metric:
         """A metric made ready for about so many queries."""
         weight = self.customize(cost) if weight is None else weight
         if lean is None:
             none = np.empty(0, np.uint32)
-            lean = (
-                self.pruned(weight)
-                if queries >= WORTH_PRUNING
-                else Lean(none, none, none, weight[:0])._asdict()
-            )
+            lean = self.pruned(weight) if queries >= WORTH_PRUNING else Lean(none, none, none, weight[:0])._asdict()
         slots = 1 << min(len(weight), 128 * queries, MAX_REMEMBERED).bit_length()
         memo = Memo(np.zeros((slots, 2), np.int64), np.empty(4 * slots, np.uint32), np.zeros(1, np.int64))
         return Metric(frozen(cost), frozen(weight), record(Lean, lean), memo)
 
     def paths(self, metric: Metric, sources: Array, targets: Array) -> tuple[Array, Array, Array]:
         """Each pair's cost, and its edges `edges[first[i] : first[i + 1]]`, as (costs, first, edges)."""
-        return query.shortest_paths(
-            self.hierarchy, metric, self.search(metric.weight.dtype), sources, targets
-        )
+        return query.shortest_paths(self.hierarchy, metric, self.search(metric.weight.dtype), sources, targets)
 
 
 def _new_search(h: Hierarchy, dtype: Any) -> Search:

@@ -10,9 +10,7 @@ LARGEST = 1e9  # metres, seconds or a factor: products of a few such stay finite
 
 def require(sound: object, what: str) -> None:
     if not sound:
-        db.fail(
-            f"{what} cannot be used", "Undo any change by hand, or import or train again.", db.DATA_CORRUPTED
-        )
+        db.fail(f"{what} cannot be used", "Undo any change by hand, or import or train again.", db.DATA_CORRUPTED)
 
 
 def amounts(what: str, *arrays: Array) -> None:

@@ -51,10 +51,7 @@ def records(source: str, columns: Mapping[str, tuple[str, str]], *args: Any) -> 
 
 def joined(expression: str, source: str, *args: Any) -> bytes:
     """A bytea expression over the rows of a FROM clause, end to end in the clause's order."""
-    return (
-        value(f"SELECT string_agg(bytes, '') FROM (SELECT {expression} AS bytes FROM {source}) rows", *args)
-        or b""
-    )
+    return value(f"SELECT string_agg(bytes, '') FROM (SELECT {expression} AS bytes FROM {source}) rows", *args) or b""
 
 
 def elements(array: str, source: str, dtype: Any, *args: Any) -> NDArray[Any]:

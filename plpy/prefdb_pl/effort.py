@@ -7,9 +7,7 @@ from prefdb_pl.cch import Array
 U_TURN_M = 80.0
 RESTRICTED_M = 30.0
 TURN_M = 10.0
-PER_TURN = (
-    f"u_turn * {U_TURN_M} + (left_turn + right_turn) * {TURN_M} + enters_restricted::int * {RESTRICTED_M}"
-)
+PER_TURN = f"u_turn * {U_TURN_M} + (left_turn + right_turn) * {TURN_M} + enters_restricted::int * {RESTRICTED_M}"
 
 
 def per_metre(length: Array, duration: Array) -> Array:

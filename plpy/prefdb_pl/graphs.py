@@ -37,9 +37,7 @@ def store(graph_id: int, packed: bytes | None) -> tuple[int, int]:
             arrays = cch.build(len(vertex_id), ends, np.roll(ends, len(edges)))
         except cch.TooDenseError as error:
             db.fail(str(error), "A CCH suits graphs like road networks; use pgr_dijkstra.", db.LIMIT_EXCEEDED)
-        bundles.save(
-            name, arrays | {"vertex_id": vertex_id, "tail": ends.astype(np.uint32), "topology": topology}
-        )
+        bundles.save(name, arrays | {"vertex_id": vertex_id, "tail": ends.astype(np.uint32), "topology": topology})
     cost = np.append(edges["cost"], edges["reverse_cost"])
     if np.isnan(cost).any():
         db.fail("an edge's cost is NaN", "A negative cost closes a direction.")
@@ -102,9 +100,7 @@ def _open(graph_id: int, digests: str) -> Graph:
 def _graph(name: str, starts: list[Any], ends: list[Any]) -> Graph:
     found = db.query("SELECT * FROM prefdb._readable_graph($1::text)", name)
     if not found:
-        db.fail(
-            f'there is no graph "{name}"', "Make it with cch_build(name, edges_sql).", db.UNDEFINED_OBJECT
-        )
+        db.fail(f'there is no graph "{name}"', "Make it with cch_build(name, edges_sql).", db.UNDEFINED_OBJECT)
     if not all(isinstance(vertex, int) for vertex in (*starts, *ends)):
         db.fail("vertices must be a one-dimensional array with no NULL")
     return _open(found[0]["id"], found[0]["digests"])
@@ -112,9 +108,7 @@ def _graph(name: str, starts: list[Any], ends: list[Any]) -> Graph:
 
 def _limit(pairs: int) -> None:
     if pairs > MAX_PAIRS:
-        db.fail(
-            f"one call takes at most {MAX_PAIRS:,} pairs, not {pairs:,}", "Ask in blocks.", db.LIMIT_EXCEEDED
-        )
+        db.fail(f"one call takes at most {MAX_PAIRS:,} pairs, not {pairs:,}", "Ask in blocks.", db.LIMIT_EXCEEDED)
 
 
 def paths(name: str, starts: list[int], ends: list[int], paired: bool, directed: bool) -> Any:
@@ -144,10 +138,7 @@ def costs(name: str, starts: list[int], ends: list[int], paired: bool, directed:
     metric = graph.metric(directed)
     sources, targets = graph.pairs(starts, ends, paired)
     if paired:
-        found = (
-            graph.cch.paths(metric, sources[chunk], targets[chunk])[0]
-            for chunk in db.chunks(len(sources), 4096)
-        )
+        found = (graph.cch.paths(metric, sources[chunk], targets[chunk])[0] for chunk in db.chunks(len(sources), 4096))
     else:
         found = _tables(graph, metric, graph.vertices(starts), graph.vertices(ends))
     return _reached(graph.arrays["vertex_id"], sources, targets, found)
@@ -168,9 +159,7 @@ def _reached(vertex_id: Array, sources: Array, targets: Array, found: Iterable[A
 def _tables(graph: Graph, metric: Metric, sources: Array, targets: Array) -> Any:
     """The costs between different vertices, row by row."""
     h, search = graph.cch.hierarchy, graph.cch.search(metric.weight.dtype)
-    blocks = [
-        many.spaces_of(h, metric, search, DOWN, targets[chunk]) for chunk in db.chunks(len(targets), 4096)
-    ]
+    blocks = [many.spaces_of(h, metric, search, DOWN, targets[chunk]) for chunk in db.chunks(len(targets), 4096)]
     for chunk in db.chunks(len(sources) if blocks else 0, 1 + min(4096, 100_000 // max(len(targets), 1))):
         up = many.spaces_of(h, metric, search, UP, sources[chunk])
         table = np.hstack([many.cost_table(search, up, down) for down in blocks])

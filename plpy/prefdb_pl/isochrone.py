@@ -60,14 +60,10 @@ def isochrone(given: dict[str, Any], limit: float | None) -> bytes | None:
     first, start = first[is_open], start[is_open]
     arc = starts.state[start]
     along = pricing.along[arc] + pricing.per_second * seconds_at(pricing.speeds, interval, arc)
-    first_cost = (
-        starts.cost[start] + cost[first] - penalty[arc] * pricing.multiplier[first] * along * behind[start]
-    )
+    first_cost = starts.cost[start] + cost[first] - penalty[arc] * pricing.multiplier[first] * along * behind[start]
     first_seconds = seconds[arc] * (1 - behind[start]).clip(0)
 
-    near = _moves_within(
-        net, seconds, moves.head[first], first_seconds, SEARCH_FACTOR * limit + SEARCH_EXTRA_S
-    )
+    near = _moves_within(net, seconds, moves.head[first], first_seconds, SEARCH_FACTOR * limit + SEARCH_EXTRA_S)
     states, entered = _arrivals(
         np.append(np.full(len(first), origin), moves.tail[near]),
         moves.head[np.append(first, near)],

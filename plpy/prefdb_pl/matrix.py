@@ -32,10 +32,7 @@ def matrix(
         )
     starts, ends = coordinates(origins), coordinates(destinations)
     # A pair's context differs from another's only in which of the driver's usual places its ends are.
-    (start_kinds, start_kind), (end_kinds, end_kind) = (
-        _kinds(given["driver"], starts),
-        _kinds(given["driver"], ends),
-    )
+    (start_kinds, start_kind), (end_kinds, end_kind) = (_kinds(given["driver"], starts), _kinds(given["driver"], ends))
     pairs = np.array([[*start, *end] for start in start_kinds for end in end_kinds])
     drivers, moments, weathers = ([given[name]] * len(pairs) for name in ("driver", "moment", "weather"))
     requests = resolve(drivers, pairs, moments, weathers, given["preference"], given["weights"])
@@ -70,12 +67,8 @@ def _kinds(driver: str | None, points: Array) -> tuple[list[Any], Array]:
     """One point for each way that the points enter a context, and the kind of each point."""
     current = served()
     drivers, unknown = current.drivers([driver]).repeat(len(points)), np.full(len(points), -1)
-    ranks = current.encode(np.full(len(points), np.nan), unknown, np.tile(points, 2), drivers)[
-        :, context.START :
-    ]
-    codes, first, kind = np.unique(
-        ranks @ 2.0 ** np.arange(ranks.shape[1]), return_index=True, return_inverse=True
-    )
+    ranks = current.encode(np.full(len(points), np.nan), unknown, np.tile(points, 2), drivers)[:, context.START :]
+    codes, first, kind = np.unique(ranks @ 2.0 ** np.arange(ranks.shape[1]), return_index=True, return_inverse=True)
     return [points[at] if code else _NOWHERE for code, at in zip(codes, first, strict=True)], kind
 
 

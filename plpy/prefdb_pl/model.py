@@ -25,9 +25,7 @@ def key_of(*parts: object) -> str:
 def driver_codes(names: Sequence[str | None]) -> Array:
     """Names become numbers, so none is ever written to a cache file."""
     codes = {
-        name: int.from_bytes(hashlib.blake2b(name.encode(), digest_size=7).digest())
-        if name is not None
-        else -1
+        name: int.from_bytes(hashlib.blake2b(name.encode(), digest_size=7).digest()) if name is not None else -1
         for name in set(names)
     }
     return np.array([codes[name] for name in names], np.int64)
@@ -104,18 +102,14 @@ def _roads(net: Network, model_id: int | None) -> Arrays:
         real | {"id": ("int4", "arc_id"), "pace": ("float4", "pace"), "timed": ("bool", "day IS NOT NULL")},
         model_id,
     )
-    turns = db.records(
-        "prefdb.turn_factor WHERE model_id = $1::int", real | {"id": ("int4", "turn_id")}, model_id
-    )
+    turns = db.records("prefdb.turn_factor WHERE model_id = $1::int", real | {"id": ("int4", "turn_id")}, model_id)
     arc_multiplier, level = (_spread(net.arc_id, arcs["id"], arcs[name]) for name in ("multiplier", "pace"))
     turn_multiplier = _spread(net.turn_id, turns["id"], turns["multiplier"])
 
     classes = db.query("SELECT road_class, day FROM prefdb.class_pace WHERE model_id = $1::int", model_id)
     days = {row["road_class"]: row["day"] for row in classes}
     pace = np.array([days.get(name, [1.0] * INTERVALS) for name in net.arrays["classes"].tolist()])
-    own = db.elements(
-        "day", "prefdb.arc_factor WHERE model_id = $1::int ORDER BY arc_id", np.float32, model_id
-    )
+    own = db.elements("day", "prefdb.arc_factor WHERE model_id = $1::int ORDER BY arc_id", np.float32, model_id)
     timed, present = net.arcs_of(arcs["id"][arcs["timed"]])
     profile = net.arrays["road_class"].copy()
     own = own.reshape(-1, INTERVALS)[present] * pace[profile[timed]]
@@ -148,9 +142,7 @@ def _drivers(net: Network, model_id: int | None) -> Arrays:
 
     dislikes = db.query(_DISLIKES, model_id)
     arcs, present = net.arcs_of(np.array([row["arc_id"] for row in dislikes], np.int64))
-    first, by_driver = group(
-        np.array([index[row["driver"]] for row in dislikes], np.int64)[present], len(rows)
-    )
+    first, by_driver = group(np.array([index[row["driver"]] for row in dislikes], np.int64)[present], len(rows))
     return layers | {
         "driver_code": codes[order],
         "driver_hidden": driver_hidden,
@@ -163,7 +155,9 @@ def _drivers(net: Network, model_id: int | None) -> Arrays:
 
 _LAYER = "SELECT weights FROM prefdb.classifier_weight WHERE model_id = $1::int AND layer = $2::text ORDER BY position"
 _KNOWN = "JOIN prefdb.model_driver USING (model_id, driver) WHERE model_id = $1::int"
-_PLACES = f"SELECT driver, (kind = 'end')::int AS side, rank, ST_X(geom) AS lon, ST_Y(geom) AS lat FROM prefdb.place {_KNOWN}"
+_PLACES = (
+    f"SELECT driver, (kind = 'end')::int AS side, rank, ST_X(geom) AS lon, ST_Y(geom) AS lat FROM prefdb.place {_KNOWN}"
+)
 _DISLIKES = f"SELECT driver, arc_id, multiplier FROM prefdb.driver_factor {_KNOWN}"
 
 

@@ -52,9 +52,7 @@ class Network:
     def arcs_of(self, ids: Array) -> tuple[Array, Array]:
         return positions(self.arc_id, ids)
 
-    def speeds(
-        self, level: Array | None = None, profile: Array | None = None, pace: Array | None = None
-    ) -> Speeds:
+    def speeds(self, level: Array | None = None, profile: Array | None = None, pace: Array | None = None) -> Speeds:
         """The map's durations times any learned factors, except on arcs that the speed map covers."""
         duration = self.arrays["duration"] * (1 if level is None else level)
         profile = np.zeros(len(duration), np.uint32) if profile is None else profile.astype(np.uint32)

@@ -80,15 +80,10 @@ def _moves(arcs: Array) -> Arrays:
     extra = db.records("prefdb.state ORDER BY arc_id, id", {"id": ("int4", "id"), "arc": ("int4", "arc_id")})
     turns = db.records(
         "prefdb.turn ORDER BY id",
-        {
-            "id": ("int4", "id"),
-            "restricted": ("bool", "enters_restricted"),
-            "effort": ("float4", effort.PER_TURN),
-        },
+        {"id": ("int4", "id"), "restricted": ("bool", "enters_restricted"), "effort": ("float4", effort.PER_TURN)},
     )
     moves = db.records(
-        "prefdb.transition",
-        {"turn": ("int4", "turn_id"), "tail": ("int4", "from_state"), "head": ("int4", "to_state")},
+        "prefdb.transition", {"turn": ("int4", "turn_id"), "tail": ("int4", "from_state"), "head": ("int4", "to_state")}
     )
     state_id = np.append(arcs["id"], extra["id"])
     by_id = np.argsort(state_id)
@@ -121,9 +116,7 @@ def build_features() -> None:
         values = [db.column(row["values"], np.float32) for row in found]
         for row, column in zip(found, values, strict=True):
             if not ((column >= 0) & (column < np.inf)).all():
-                db.fail(
-                    f'feature "{row["name"]}" is negative or not finite somewhere', "Change its expression."
-                )
+                db.fail(f'feature "{row["name"]}" is negative or not finite somewhere', "Change its expression.")
         names += [row["name"] for row in found]
         arrays[f"{scope}_features"] = np.column_stack(values)
     if names[0] != "duration":

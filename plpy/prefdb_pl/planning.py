@@ -65,9 +65,7 @@ def groups(requests: Requests, avoid: list[int] | None = None) -> Iterator[tuple
     current, drivers = requests.model, requests.driver
     first_dislike = current.arrays["first_dislike"]
     fussy = requests.personal & (drivers >= 0) & (first_dislike[drivers + 1] > first_dislike[drivers])
-    keys = zip(
-        requests.choice.tolist(), np.where(fussy, drivers, -1).tolist(), requests.closures, strict=True
-    )
+    keys = zip(requests.choice.tolist(), np.where(fussy, drivers, -1).tolist(), requests.closures, strict=True)
     members = defaultdict(list)
     for row, key in enumerate(keys):
         if row not in requests.problems:

@@ -41,9 +41,7 @@ class Preference(NamedTuple):
         if self.choice >= 0:
             weights = self.model.weights[self.choice].copy()
         else:
-            weights = 1.0 * (
-                np.array(names) == {SHORTEST: "distance", FASTEST: "duration", OWN: ""}[self.choice]
-            )
+            weights = 1.0 * (np.array(names) == {SHORTEST: "distance", FASTEST: "duration", OWN: ""}[self.choice])
         for name, weight in self.overrides:
             weights[names.index(name)] = weight
         if self.overrides and not (weights[0] or weights[names.index("distance")]):
@@ -54,11 +52,7 @@ class Preference(NamedTuple):
     @property
     def basis(self) -> Model:
         """Where its speeds and multipliers come from."""
-        return (
-            model.of_revision(self.model.net, None, None)
-            if self.choice in (SHORTEST, FASTEST)
-            else self.model
-        )
+        return model.of_revision(self.model.net, None, None) if self.choice in (SHORTEST, FASTEST) else self.model
 
 
 def price(net: Network, weights: Array, speeds: Speeds) -> Arrays:
@@ -94,9 +88,7 @@ class Costs:
         self.topic, self.keep = ("own", 32) if preference.overrides else ("costs", MAX_CACHED_BOUNDS)
         priced = cache.arrays(self.topic, self.key, lambda: price(self.net, weights, basis.speeds), self.keep)
         factors = basis if preference.choice >= 0 else model.of_revision(self.net, None, None)
-        self.pricing = assemble(
-            priced, basis.speeds, factors.arrays["arc_multiplier"], factors.arrays["multiplier"]
-        )
+        self.pricing = assemble(priced, basis.speeds, factors.arrays["arc_multiplier"], factors.arrays["multiplier"])
         self.timed = bool(weights[0] and basis.arrays["timed"].any())
         self._routers: dict[int, Router] = {}
 
@@ -130,9 +122,7 @@ class Costs:
         return self._routers[band]
 
 
-def new_router(
-    net: Network, pricing: Pricing, cost: Array, weight: Array, lean: Arrays | None = None
-) -> Router:
+def new_router(net: Network, pricing: Pricing, cost: Array, weight: Array, lean: Arrays | None = None) -> Router:
     """A router for guided searches, given a customized lower bound. They never read its `cost`."""
     metric, search = net.cch.metric(cost, weight, 0, lean), net.cch.search(weight.dtype)
     return Router(net.cch.hierarchy, net.roads, net.moves, pricing, metric, False, search, _workspace(net))

@@ -54,9 +54,7 @@ def _served(state: dict[str, Any]) -> Model:
 
 def coordinates(points: Sequence[bytes | None]) -> Array:
     """From the results of `_point`: longitudes and latitudes, NaN for what is no point."""
-    wkb = np.frombuffer(b"".join([point or _NO_POINT for point in points]), np.uint8).reshape(
-        -1, len(_NO_POINT)
-    )
+    wkb = np.frombuffer(b"".join([point or _NO_POINT for point in points]), np.uint8).reshape(-1, len(_NO_POINT))
     return wkb[:, 5:].copy().view(np.float64)
 
 
@@ -102,9 +100,7 @@ def resolve(
         problems, overrides, fixed = dict.fromkeys(range(len(ends)), str(error)), (), FASTEST
     choice = current.choose(local, weather, ends, driver) if fixed is None else np.full(len(ends), fixed)
     closures = found["closures"] or [None] * len(ends)
-    return Requests(
-        current, ends, driver, interval_of(local), choice, overrides, fixed is None, closures, problems
-    )
+    return Requests(current, ends, driver, interval_of(local), choice, overrides, fixed is None, closures, problems)
 
 
 def _problem(ends: Array, weather: str | None) -> str:
@@ -123,11 +119,7 @@ def choice_of(current: Model, preference: str | None) -> int | None:
     trained = len(current.weights) > 0
     if preference is None:
         return None if trained else FASTEST
-    choices = {
-        NAMES[SHORTEST]: SHORTEST,
-        NAMES[FASTEST]: FASTEST,
-        NAMES[FLEET]: FLEET if trained else FASTEST,
-    }
+    choices = {NAMES[SHORTEST]: SHORTEST, NAMES[FASTEST]: FASTEST, NAMES[FLEET]: FLEET if trained else FASTEST}
     choices |= {str(cluster): cluster for cluster in range(len(current.weights))}
     if (name := preference.strip().lower()) not in choices:
         raise InvalidInputError(f'preference must be one of {", ".join(choices)}, not "{preference}"')

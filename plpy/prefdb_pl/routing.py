@@ -23,12 +23,7 @@ class Question:
     def __init__(self, given: dict[str, Any]) -> None:
         ends = coordinates([given["origin"], given["destination"]]).reshape(1, 4)
         self.requests = resolve(
-            [given["driver"]],
-            ends,
-            [given["moment"]],
-            [given["weather"]],
-            given["preference"],
-            given["weights"],
+            [given["driver"]], ends, [given["moment"]], [given["weather"]], given["preference"], given["weights"]
         )
         self.avoid = given["avoid"]
         if self.avoid == [-1]:
@@ -100,18 +95,11 @@ def summaries(requests: Requests, plans: Iterator[Plan]) -> list[Row]:
     """Rows of the SQL type `_summary`, in the order of the requests."""
     known = (requests.driver >= 0).tolist()
     rows: list[Row] = [
-        (STATUSES[routes.INVALID_INPUT], None, None, None, None, is_known, None, None, None)
-        for is_known in known
+        (STATUSES[routes.INVALID_INPUT], None, None, None, None, is_known, None, None, None) for is_known in known
     ]
     for plan in plans:
         name, found = plan.preference.name, plan.routes
-        columns = (
-            plan.rows.tolist(),
-            found.status.tolist(),
-            plan.totals.tolist(),
-            found.snapped.tolist(),
-            lines(plan),
-        )
+        columns = (plan.rows.tolist(), found.status.tolist(), plan.totals.tolist(), found.snapped.tolist(), lines(plan))
         for row, status, totals, snapped, line in zip(*columns, strict=True):
             if status != OK:
                 totals, snapped = (None, None, None), snapped if status == routes.NO_ROUTE else (None, None)
@@ -127,11 +115,7 @@ def steps(given: dict[str, Any]) -> list[Row]:
     net, arcs = plan.preference.model.net, plan.routes.arc
     offsets = np.column_stack([np.zeros(len(arcs)), net.roads.length[arcs]])
     offsets[0, 0], offsets[-1, 1] = plan.routes.offsets[0]
-    columns = (
-        net.arc_id[arcs].tolist(),
-        *plan.steps.T.tolist(),
-        net.lines(np.arange(len(arcs) + 1), arcs, offsets),
-    )
+    columns = (net.arc_id[arcs].tolist(), *plan.steps.T.tolist(), net.lines(np.arange(len(arcs) + 1), arcs, offsets))
     return list(zip(*columns, strict=True))
 
 
@@ -144,8 +128,6 @@ def edges(given: dict[str, Any]) -> Row:
     [(_, preference, factors)] = planning.groups(requests)
     cost, penalty = costs_of(preference).true_costs(int(requests.interval[0]), factors)
     is_open = np.isfinite(penalty[net.move_arc]) & np.isfinite(penalty[net.moves.state_arc[net.moves.head]])
-    sources, targets = (
-        net.arrays["state_id"][end[is_open]].tolist() for end in (net.moves.tail, net.moves.head)
-    )
+    sources, targets = (net.arrays["state_id"][end[is_open]].tolist() for end in (net.moves.tail, net.moves.head))
     turns = net.turn_id[net.move_turn[is_open]].tolist()
     return turns, sources, targets, cost[is_open].tolist()

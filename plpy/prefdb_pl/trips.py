@@ -73,9 +73,7 @@ def _given_fixes(wkb: bytes | None) -> Array:
         )
     on_earth, ordered, latest = splitting.check(fixes)
     if not on_earth:
-        db.fail(
-            "the track has a point that is no longitude and latitude", "Give it its SRID with ST_SetSRID."
-        )
+        db.fail("the track has a point that is no longitude and latitude", "Give it its SRID with ST_SetSRID.")
     if latest > 1e11:
         db.fail(f"the track's M value {latest:.0f} is not in Unix seconds", "Use extract(epoch FROM time).")
     if not ordered:

@@ -25,8 +25,7 @@ class Arrival(NamedTuple):
 def route_via(router: Router, points: Array, interval: int) -> Routes:
     for connected in (False, True):
         snapped = [
-            places_near(router, lon, lat, connected, not at, interval)
-            for at, (lon, lat) in enumerate(points.tolist())
+            places_near(router, lon, lat, connected, not at, interval) for at, (lon, lat) in enumerate(points.tolist())
         ]
         missing = [at for at, (places, _) in enumerate(snapped) if not len(places.state)]
         if missing and not connected:
@@ -41,8 +40,7 @@ def route_via(router: Router, points: Array, interval: int) -> Routes:
 def _arrivals(router: Router, stops: list[Places], interval: int) -> list[Arrival]:
     none = np.empty(0, np.uint32)
     arrivals = [
-        Arrival(state, offset, cost, (offset, cost), none, none)
-        for state, offset, cost in zip(*stops[0], strict=True)
+        Arrival(state, offset, cost, (offset, cost), none, none) for state, offset, cost in zip(*stops[0], strict=True)
     ]
     for stop in stops[1:]:
         if not arrivals:

@@ -26,11 +26,7 @@ db_option = click.option(
     help="The database to use. Default: PREFDB_URL, else the embedded server.",
 )  # fmt: skip
 json_option = click.option(
-    "--json",
-    is_flag=True,
-    expose_value=False,
-    callback=_remember,
-    help="Print the result as one JSON object.",
+    "--json", is_flag=True, expose_value=False, callback=_remember, help="Print the result as one JSON object."
 )
 worker_option = click.option(
     "--worker", metavar="URL", multiple=True, expose_value=False, callback=_remember,
@@ -77,9 +73,7 @@ def _text(item: Any) -> str:
     return "-" if item is None else str(item)
 
 
-def command(
-    name: str, show: Callable[[Result], None] = show
-) -> Callable[[Callable[..., Result]], click.Command]:
+def command(name: str, show: Callable[[Result], None] = show) -> Callable[[Callable[..., Result]], click.Command]:
     """Make a command of a function that returns its result. One whose `ok` is false exits with status 1."""
 
     def decorate(function: Callable[..., Result]) -> click.Command:

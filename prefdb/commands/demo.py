@@ -14,8 +14,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 def _show(result: Result) -> None:
     off_road = result["off_road"]
     methods = {
-        name: {key: mean for key, mean in scores.items() if key != "ci95"}
-        for name, scores in result["methods"].items()
+        name: {key: mean for key, mean in scores.items() if key != "ci95"} for name, scores in result["methods"].items()
     }
     show({name: result[name] for name in ("map", "trips", "clusters")})
     show({"on_unseen_trips": methods, "same_ends,_two_drivers": result["same_ends_two_drivers"]})

@@ -9,10 +9,7 @@ from prefdb.commands.common import Result, command, open_database
 from prefdb.readers.options import ReadOptions, read_options
 
 timezone_option = click.option(
-    "--timezone",
-    "zone",
-    metavar="ZONE",
-    help="The map's time zone, as in Europe/Lisbon. Default: that of its centre.",
+    "--timezone", "zone", metavar="ZONE", help="The map's time zone, as in Europe/Lisbon. Default: that of its centre."
 )
 
 

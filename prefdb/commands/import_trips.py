@@ -9,9 +9,7 @@ from prefdb.database import Database
 from prefdb.readers.options import ReadOptions, read_options
 from prefdb.server.home import Home
 
-dry_run_option = click.option(
-    "--dry-run", is_flag=True, help="Only read, and show how each file was understood."
-)
+dry_run_option = click.option("--dry-run", is_flag=True, help="Only read, and show how each file was understood.")
 
 
 @command("trips")

@@ -60,9 +60,7 @@ def _show_scorecard(result: Result) -> None:
             if name != "ci95"
         }
 
-    labelled = {
-        "hindsight": "hindsight (Jaccard distance with the cluster picked from the route: no prediction)"
-    }
+    labelled = {"hindsight": "hindsight (Jaccard distance with the cluster picked from the route: no prediction)"}
     shown = {
         "methods": {method: with_reach(scores) for method, scores in result["methods"].items()},
         "gains": with_reach(result["gains"]),
@@ -85,18 +83,10 @@ def evaluate(settings: Settings, simulated: bool) -> Result:
 @seed_option
 @simulated_option
 @click.option(
-    "--iterations",
-    type=click.IntRange(1),
-    default=PAPER.iterations,
-    show_default=True,
-    help="Steps in each run.",
+    "--iterations", type=click.IntRange(1), default=PAPER.iterations, show_default=True, help="Steps in each run."
 )
-@click.option(
-    "--clusters", type=click.IntRange(1, 64), multiple=True, help="Only this number of clusters. Repeatable."
-)
-@click.option(
-    "--max-trips", type=click.IntRange(5), default=20_000, show_default=True, help="Use only the latest."
-)
+@click.option("--clusters", type=click.IntRange(1, 64), multiple=True, help="Only this number of clusters. Repeatable.")
+@click.option("--max-trips", type=click.IntRange(5), default=20_000, show_default=True, help="Use only the latest.")
 def tune(seed: int, simulated: bool, iterations: int, clusters: tuple[int, ...], max_trips: int) -> Result:
     """Run the paper's grid searches on validation trips, and store them in the table experiment."""
     db = open_database()
@@ -107,20 +97,11 @@ def tune(seed: int, simulated: bool, iterations: int, clusters: tuple[int, ...],
 
 @command("simulate")
 @click.option("--trips", type=click.IntRange(1, 20_000_000), required=True, help="How many trips.")
+@click.option("--preferences", type=click.IntRange(1, 1000), required=True, help="How many different preferences.")
+@click.option("--drivers", type=click.IntRange(0, 20_000_000), help="How many drivers.  [default: one for 50 trips]")
+@click.option("--by-context", is_flag=True, help="Give each driver other preferences for the evening and for rain.")
 @click.option(
-    "--preferences", type=click.IntRange(1, 1000), required=True, help="How many different preferences."
-)
-@click.option(
-    "--drivers", type=click.IntRange(0, 20_000_000), help="How many drivers.  [default: one for 50 trips]"
-)
-@click.option(
-    "--by-context", is_flag=True, help="Give each driver other preferences for the evening and for rain."
-)
-@click.option(
-    "--noise",
-    type=click.FloatRange(0, 2),
-    default=0.0,
-    help="How far drivers misjudge each arc's cost, as in 0.2.",
+    "--noise", type=click.FloatRange(0, 2), default=0.0, help="How far drivers misjudge each arc's cost, as in 0.2."
 )
 @seed_option
 def simulate(**options: Any) -> Result:

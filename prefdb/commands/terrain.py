@@ -39,12 +39,7 @@ def _region(context: Any, option: Any, text: str | None) -> str | None:
     if not text.strip()[:1].isalpha():
         return shapely.box(*_bounds(context, option, text) or ()).wkt
     shape = shapely.from_wkt(text, on_invalid="ignore")
-    if (
-        shape is None
-        or not shape.is_valid
-        or not shape.area
-        or not shapely.box(-180, -90, 180, 90).covers(shape)
-    ):
+    if shape is None or not shape.is_valid or not shape.area or not shapely.box(-180, -90, 180, 90).covers(shape):
         raise click.BadParameter("write a valid polygon as WKT, in longitude and latitude")
     return shape.wkt
 
@@ -55,13 +50,9 @@ def _region(context: Any, option: Any, text: str | None) -> str | None:
 @click.option("--elevation", type=_PATH, metavar="RASTER", help="Heights.")
 @click.option("--osm", type=_FILE, help="OpenStreetMap paths, roads, water and land use to burn in.")
 @click.option("--impassable", metavar="CLASS,...", multiple=True, help="Codes or names, besides open water.")
-@click.option(
-    "--legend", type=click.Choice(list(LEGENDS)), help="What the codes mean.  [default: recognized]"
-)
+@click.option("--legend", type=click.Choice(list(LEGENDS)), help="What the codes mean.  [default: recognized]")
 @click.option("--bounds", metavar="W,S,E,N", callback=_bounds, help="Crop to this box, in degrees.")
-@click.option(
-    "--cell-size", type=click.FloatRange(0.01, 1e5), metavar="METRES", help="[default: the finest source's]"
-)
+@click.option("--cell-size", type=click.FloatRange(0.01, 1e5), metavar="METRES", help="[default: the finest source's]")
 @click.option("--elevation-unit", type=click.Choice(["m", "ft"]), help="[default: the file's, or m]")
 def import_(area: str, impassable: tuple[str, ...], **sources: Any) -> Result:
     """Add an area, or replace its terrain. It is ready to route on."""
@@ -75,9 +66,7 @@ def import_(area: str, impassable: tuple[str, ...], **sources: Any) -> Result:
 @command("tracks")
 @_area
 @click.argument("files", nargs=-1, required=True, type=_PATH)
-@click.option(
-    "--weather", type=_FILE, help="These tracks' own weather.  [default: what `import weather` stored]"
-)
+@click.option("--weather", type=_FILE, help="These tracks' own weather.  [default: what `import weather` stored]")
 @read_options
 def tracks(area: str, files: tuple[Path, ...], weather: Path | None, options: ReadOptions) -> Result:
     """Add tracks that people walked or skied in an area."""
@@ -123,8 +112,7 @@ def _show_scores(result: Result) -> None:
     for method, scores in result["methods"].items():
         for name, figures in scores.items():
             text = {
-                key: f"{figure:.0f}" if name == "distance_m" else f"{figure:.1%}"
-                for key, figure in figures.items()
+                key: f"{figure:.0f}" if name == "distance_m" else f"{figure:.1%}" for key, figure in figures.items()
             }
             tables.setdefault(name, {})[method] = text
     show({key: item for key, item in result.items() if key != "methods"} | tables)
@@ -135,12 +123,8 @@ def _show_scores(result: Result) -> None:
 @_since
 @_until
 @_seed
-@click.option(
-    "--truth", type=_FILE, help="A cost function to score costs under.  [default: each method's own]"
-)
-def evaluate(
-    area: str, since: datetime | None, until: datetime | None, seed: int, truth: Path | None
-) -> Result:
+@click.option("--truth", type=_FILE, help="A cost function to score costs under.  [default: each method's own]")
+def evaluate(area: str, since: datetime | None, until: datetime | None, seed: int, truth: Path | None) -> Result:
     """Score each stage of learning on a tenth of the tracks, leaving the published costs alone."""
     from prefdb.terrain import legs, training
 
@@ -163,9 +147,7 @@ def costs(area: str, file: Path | None) -> Result:
 
 @command("surface")
 @_area
-@click.option(
-    "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The GeoTIFF."
-)
+@click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The GeoTIFF.")
 @click.option("--temperature", type=float, metavar="CELSIUS")
 @click.option("--precipitation", type=float, metavar="MM")
 @click.option("--speed", type=float, metavar="KMH")

@@ -12,13 +12,7 @@ from prefdb.learning import simulation
 from prefdb.learning.scoring import METRES_PER_DEGREE
 
 STYLES: dict[str, dict[str, float]] = {
-    "likes the motorway": {
-        "duration": 1,
-        "rural": 0.05,
-        "other_road": 0.2,
-        "traffic_signal": 15,
-        "u_turn": 90,
-    },
+    "likes the motorway": {"duration": 1, "rural": 0.05, "other_road": 0.2, "traffic_signal": 15, "u_turn": 90},
     "takes the short way": {"distance": 0.1, "duration": 0.1, "left_turn": 3, "right_turn": 2, "u_turn": 60},
     "shuns lights and left turns": {
         "duration": 1,
@@ -42,9 +36,7 @@ def write_trips(conn: Connection, path: Path) -> Path:
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["trip_id", "driver", "time", "lon", "lat"])
-        for trips, payload in simulation.payloads(
-            fleet, ends, np.arange(TRIPS), preferences, MISJUDGEMENT, rng
-        ):
+        for trips, payload in simulation.payloads(fleet, ends, np.arange(TRIPS), preferences, MISJUDGEMENT, rng):
             for place, seconds, line in conn.execute(
                 "SELECT place, duration_s, line FROM _simulate_routes(%b)", [payload]
             ):

@@ -27,9 +27,7 @@ def terrain_demo(db: Database) -> dict[str, Any]:
     with db.writer() as conn:
         if AREA in (area["area"] for area in list_areas(conn)):
             drop_area(conn, AREA)
-    progress.say(
-        f"Generating terrain, and {_TRACKS} tracks of simulated walkers who keep off the grass in rain"
-    )
+    progress.say(f"Generating terrain, and {_TRACKS} tracks of simulated walkers who keep off the grass in rain")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         sources = Sources(*simulation.generate_terrain(folder))
@@ -47,12 +45,6 @@ def terrain_demo(db: Database) -> dict[str, Any]:
         lon_a, lat_a, lon_b, lat_b = (
             np.ravel(Grid.stored(find_area(conn, AREA)).lonlat_of(*_ENDS), "F").round(4).tolist()
         )
-        routes = {
-            day: rows(conn, query, AREA, rain, lon_a, lat_a, lon_b, lat_b)[0] for day, rain in _DAYS.items()
-        }
+        routes = {day: rows(conn, query, AREA, rain, lon_a, lat_a, lon_b, lat_b)[0] for day, rain in _DAYS.items()}
     ends = f"ST_Point({lon_a}, {lat_a}), ST_Point({lon_b}, {lat_b})"
-    return {
-        "area": AREA,
-        "routes": routes,
-        "query": f"SELECT terrain_route('{AREA}', {ends}, precipitation_mm => 6);",
-    }
+    return {"area": AREA, "routes": routes, "query": f"SELECT terrain_route('{AREA}', {ends}, precipitation_mm => 6);"}

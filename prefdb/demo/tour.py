@@ -67,9 +67,7 @@ def place(db: Database) -> Database:
         progress.say(f"Your data stays as it is: the demo uses the database {OWN_DATABASE}")
         if not value(conn, "SELECT 1 FROM pg_database WHERE datname = %s", OWN_DATABASE):
             conn.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(OWN_DATABASE)))
-    beside = Database(
-        db.home.url(OWN_DATABASE) if db.home else make_conninfo(db.url, dbname=OWN_DATABASE), db.home
-    )
+    beside = Database(db.home.url(OWN_DATABASE) if db.home else make_conninfo(db.url, dbname=OWN_DATABASE), db.home)
     if not beside.is_current():
         schema.install(beside)
     return place(beside)

@@ -201,9 +201,7 @@ class _Town:
             for along in run:
                 calmed = not main and self.random.random() < 0.06
                 x, y = (line, along + 0.5) if axis else (along + 0.5, line)
-                nodes.append(
-                    self._node(x, y, 0.02 if main else 0.1, {"traffic_calming": "hump"} if calmed else None)
-                )
+                nodes.append(self._node(x, y, 0.02 if main else 0.1, {"traffic_calming": "hump"} if calmed else None))
                 nodes.append(self._junction(_place(axis, line, along + 1), axis, -1))
             district = 0 if main else run[0] // (2 * MAIN_SPACING)
             stem = STEMS.split()[(11 * line + 17 * district + 5 * axis) % (2 * RADIUS + 1)]
@@ -225,25 +223,14 @@ class _Town:
             nodes = [self._polar(RING_RADIUS + 0.12 * sense, turns) for turns in steps[:-1]]
             north = [RING_RADIUS * math.sin(turns * math.tau) > RIVER for turns in steps]
             for step, ends in enumerate(pairwise([*nodes, nodes[0]])):
-                tags = {
-                    "highway": "motorway",
-                    "name": "Ring Road",
-                    "ref": "M1",
-                    "maxspeed": "110",
-                    "lanes": "2",
-                }
-                self.sheet.way(
-                    list(ends), tags | {"bridge": "yes"} if north[step] != north[step + 1] else tags
-                )
+                tags = {"highway": "motorway", "name": "Ring Road", "ref": "M1", "maxspeed": "110", "lanes": "2"}
+                self.sheet.way(list(ends), tags | {"bridge": "yes"} if north[step] != north[step + 1] else tags)
             for axis, line, side in product((0, 1), THROUGH_ROADS, (-1, 1)):
                 along = math.sqrt(RING_RADIUS**2 - line**2)
                 x, y = (line, side * along) if axis else (side * along, line)
                 at = round(sense * math.atan2(y, x) / math.tau * RING_NODES)
                 junction = self._junction(_place(axis, line, side * round(along + sense)))
-                for ends in (
-                    (nodes[(at - 2) % RING_NODES], junction),
-                    (junction, nodes[(at + 2) % RING_NODES]),
-                ):
+                for ends in ((nodes[(at - 2) % RING_NODES], junction), (junction, nodes[(at + 2) % RING_NODES])):
                     self.sheet.way(list(ends), {"highway": "motorway_link", "oneway": "yes"})
         return nodes
 

@@ -59,8 +59,7 @@ def fit(
     rows = np.where(driver >= 0, driver, drivers).astype(np.int32)
     tables = tuple(padded(table, 8192) for table in (context * varies, rows, losses, importance))
     strengths = np.array(
-        [settings.dropout, *np.multiply(careful, [INPUT_DROPOUT, ENTROPY, WEIGHT_DECAY / len(rows)])],
-        np.float32,
+        [settings.dropout, *np.multiply(careful, [INPUT_DROPOUT, ENTROPY, WEIGHT_DECAY / len(rows)])], np.float32
     )
     optimizer = Optimizer(_loss, start, True, settings.seed)
     steps = int(np.clip(EPOCHS * len(rows) // BATCH, MIN_STEPS, MAX_STEPS))

@@ -43,9 +43,7 @@ def estimate(
             best = (distance, run.variables.copy()) if distance < best[0] else best
         run.optimize(stop - step)
         history.append({"step": stop, "loss": run.mean_loss(), "jaccard_distance": distance})
-    if (
-        run.robust and run.find_paths(multiplier) > best[0]
-    ):  # the stored alternatives led the last steps astray
+    if run.robust and run.find_paths(multiplier) > best[0]:  # the stored alternatives led the last steps astray
         run.variables[:] = best[1]
     run.assign(recycle=False)
     return Clusters(run.raw_weights(), run.assignment, history)
@@ -62,13 +60,9 @@ class _Run:
     ) -> None:  # fmt: skip
         self.finder, self.trips, self.count, self.settings, self.rng = finder, trips, count, settings, rng
         self.robust, self.present = settings.objective == "robust", finder.mean > 0
-        self.scale = np.where(self.present, NORMAL_MEAN / np.where(self.present, finder.mean, 1), 0).astype(
-            np.float32
-        )
+        self.scale = np.where(self.present, NORMAL_MEAN / np.where(self.present, finder.mean, 1), 0).astype(np.float32)
         self.fleet = fleet
-        self.unit = (
-            (fleet @ finder.mean) / NORMAL_MEAN / self.present.sum()
-        )  # makes a normalised weight about 1
+        self.unit = (fleet @ finder.mean) / NORMAL_MEAN / self.present.sum()  # makes a normalised weight about 1
         self.prior = self._variables(fleet[None])
         self.driver = finder.trips.driver[trips]
         self.weight = finder.trips.weights(settings.half_life)[trips]
@@ -113,9 +107,7 @@ class _Run:
         self.driven, found = seen.driven * self.scale, seen.found * self.scale
         new = np.ones(len(found), bool)
         if self.robust:  # a slot is not spent on the driven route, nor on one that it already has
-            new = (seen.distance > 0) & ~(self.alternatives[:, :, :2] == found[:, None, :2]).all(axis=2).any(
-                axis=1
-            )
+            new = (seen.distance > 0) & ~(self.alternatives[:, :, :2] == found[:, None, :2]).all(axis=2).any(axis=1)
         rows = np.flatnonzero(new)
         self.alternatives[rows, self.found[rows] % self.alternatives.shape[1]] = found[rows]
         self.found[rows] += 1
@@ -125,21 +117,10 @@ class _Run:
         size = len(self.trips)
         batch = min(self.settings.batch_size, 1 << max(size.bit_length(), 7))
         rows = np.sort(self.rng.choice(size, POOL, replace=False)) if batch and size > POOL else slice(None)
-        tables = (
-            self.driven[rows],
-            self.alternatives[rows],
-            self.assignment[rows].astype(np.int32),
-            self.weight[rows],
-        )
+        tables = (self.driven[rows], self.alternatives[rows], self.assignment[rows].astype(np.int32), self.weight[rows])
         count = np.array(len(tables[0]), np.int32)
         pull = np.array(self.settings.shrinkage / size, np.float32)
-        data = (
-            tuple(padded(table, 8192) if batch else table for table in tables),
-            count,
-            batch,
-            self.prior,
-            pull,
-        )
+        data = (tuple(padded(table, 8192) if batch else table for table in tables), count, batch, self.prior, pull)
         self.optimizer.run(steps, self.settings.learning_rate, self.settings.decay, data)
 
     def _losses(self, rows: Any, robust: bool) -> Array:
@@ -172,9 +153,7 @@ class _Run:
         posterior = likelihood / likelihood.sum(axis=1, keepdims=True)
         for _ in range(4):
             shares = posterior.mean(axis=0)
-            counts = np.column_stack([np.bincount(group, column) for column in posterior.T]).astype(
-                np.float32
-            )
+            counts = np.column_stack([np.bincount(group, column) for column in posterior.T]).astype(np.float32)
             posterior = likelihood * (counts[group] - 0.999 * posterior + shares)
             posterior /= posterior.sum(axis=1, keepdims=True)
         return posterior.argmax(axis=1)

@@ -36,15 +36,8 @@ def compare(conn: Connection, one: int, other: int) -> dict[str, Any]:
         )  # fmt: skip
         if ids:
             overlaps = (
-                fetch(conn, "_score_trips(%s, %b::int8[], NULL)", model, ids)["overlap"]
-                for model in (one, other)
+                fetch(conn, "_score_trips(%s, %b::int8[], NULL)", model, ids)["overlap"] for model in (one, other)
             )
             means = (float(jaccard_distance(overlap).mean()) for overlap in overlaps)
             distances[name] = {"trips": len(ids), **dict(zip(("one", "other"), means, strict=True))}
-    return {
-        "one": one,
-        "other": other,
-        "settings": settings,
-        "fleet_weights": weights,
-        "jaccard_distance": distances,
-    }
+    return {"one": one, "other": other, "settings": settings, "fleet_weights": weights, "jaccard_distance": distances}

@@ -26,9 +26,7 @@ METHODS = ("shortest", "fastest", "markov", "paper", "fleet", "personal")
 
 def split(trips: Trips) -> tuple[Trips, Trips]:
     if len(trips) < MIN_TRIPS:
-        raise PrefdbError(
-            f"Scoring needs at least {MIN_TRIPS} matched trips, and there are {len(trips)}. Import more."
-        )
+        raise PrefdbError(f"Scoring needs at least {MIN_TRIPS} matched trips, and there are {len(trips)}. Import more.")
     boundary = int(TRAINING_SHARE * len(trips))
     return trips[:boundary], trips[boundary:]
 
@@ -39,9 +37,7 @@ def evaluate(db: Database, settings: Settings, simulated: bool = False) -> dict[
         card = Scorecard(run, later[:: -(-len(later) // MAX_TEST_TRIPS)])
         result: dict[str, Any] = {"trips": len(card.trips), "training_trips": len(earlier), "hindsight": {}}
         for name, model, fit in _trained(run, earlier, settings):
-            preferences = (
-                {method: method for method in ("shortest", "fastest", "fleet")} if name == "personal" else {}
-            )
+            preferences = {method: method for method in ("shortest", "fastest", "fleet")} if name == "personal" else {}
             for method, preference in (preferences | {name: None}).items():
                 card.add(method, model, preference)
             if name == "personal":
@@ -90,9 +86,7 @@ class Scorecard:
 
         with progress.step(f"Scoring: {method}"):
             overlap = np.concatenate(list(self.run.workers.map(from_arcs, _batches(self.trips.id.tolist()))))
-            found = [
-                row for batch in self.run.workers.map(from_fixes, _batches(list(self.fixes))) for row in batch
-            ]
+            found = [row for batch in self.run.workers.map(from_fixes, _batches(list(self.fixes))) for row in batch]
         coverage, errors = np.array(found, float).reshape(-1, 2).T
         self.measures[method] = scoring.of_overlap(overlap) | {"fix_coverage": coverage}
         self.duration_error = float(np.nanmedian(errors)) if np.isfinite(errors).any() else None
@@ -108,9 +102,7 @@ class Scorecard:
         }
 
 
-def predict(
-    conn: Connection, fixes: dict[int, Array], model: int, preference: str | None
-) -> list[tuple[Array, float]]:
+def predict(conn: Connection, fixes: dict[int, Array], model: int, preference: str | None) -> list[tuple[Array, float]]:
     """For each trip, the line predicted from its first and last fix, and the relative error of its duration."""
     ends = np.array([[*points[0], *points[-1]] for points in fixes.values()]).T.tolist()
     query = """
@@ -127,8 +119,7 @@ def predict(
         ORDER BY ordinality"""
     found = conn.execute(query, [list(fixes), *ends, preference, model], binary=True).fetchall()
     return [
-        (shapely.get_coordinates(shapely.from_wkb(line)), np.nan if error is None else error)
-        for line, error in found
+        (shapely.get_coordinates(shapely.from_wkb(line)), np.nan if error is None else error) for line, error in found
     ]
 
 
@@ -150,13 +141,8 @@ def hindsight(run: Run, finder: Pathfinder, fit: Fit) -> dict[str, float]:
         votes = np.zeros((len(true), len(weights)))
         np.add.at(votes, truth, tied * shares / (tied @ shares)[:, None])
         # A true preference is compared with the cluster that holds most of its trips, or a trip's with its own.
-        for name, learned in (
-            ("cosine_distance", votes.argmax(axis=1)[truth]),
-            ("cosine_distance_by_trip", cluster),
-        ):
-            cosines = scoring.cosine_distances(
-                finder.features, finder.mean, weights[learned], true, truth, driven
-            )
+        for name, learned in (("cosine_distance", votes.argmax(axis=1)[truth]), ("cosine_distance_by_trip", cluster)):
+            cosines = scoring.cosine_distances(finder.features, finder.mean, weights[learned], true, truth, driven)
             result[name] = float(cosines.mean())
     return result
 

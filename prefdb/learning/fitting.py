@@ -58,10 +58,7 @@ class Fitter:
 
     def fit(self) -> tuple[Fit, Recipe]:
         settings = self.settings
-        recipe, trial = (
-            Recipe("roads" if settings.road_rounds else "preference", settings.clusters or 0),
-            None,
-        )
+        recipe, trial = (Recipe("roads" if settings.road_rounds else "preference", settings.clusters or 0), None)
         if not settings.safeguards:
             recipe = replace(recipe, roads_beneath_clusters=settings.road_rounds > 0)
         elif len(self.all) >= MIN_TRIPS_TO_VALIDATE:
@@ -69,14 +66,10 @@ class Fitter:
         progress.say(f"Learning from all {len(self.all):,} trips")
         if not recipe.clusters:
             return self.fleet(self.all, recipe.fleet), recipe
-        fit = self.estimate(
-            self.all, recipe.clusters, (trial or self.fleet(self.all, "preference")).weights[0], trial
-        )
+        fit = self.estimate(self.all, recipe.clusters, (trial or self.fleet(self.all, "preference")).weights[0], trial)
         if trial and not recipe.roads_beneath_clusters:
             fleet = self.fleet(self.all, recipe.fleet)
-            fit = replace(
-                fit, weights=np.vstack([fleet.weights, fit.weights[1:]]), multipliers=fleet.multipliers
-            )
+            fit = replace(fit, weights=np.vstack([fleet.weights, fit.weights[1:]]), multipliers=fleet.multipliers)
         if recipe.classifier:
             fit = self.classify(self.all, fit)
         return (self.roads_beneath(self.all, fit) if recipe.roads_beneath_clusters else fit), recipe
@@ -127,9 +120,7 @@ class Fitter:
         regret, distance = finder.compare_each(trips, fit.weights, fit.multipliers.of_moves(finder), self.rng)
         losses = {"jaccard": distance, "plain": regret, "squared": regret**2}[self.settings.classifier_loss]
         inputs = (finder.graph["context"][trips], finder.trips.driver[trips], len(finder.trips.drivers))
-        return replace(
-            fit, classifier=classifier.fit(*inputs, losses, self.importance[trips], self.settings, self.rng)
-        )
+        return replace(fit, classifier=classifier.fit(*inputs, losses, self.importance[trips], self.settings, self.rng))
 
     def roads_beneath(self, trips: Array, fit: Fit, rounds: int | None = None) -> Fit:
         """Each trip counts under the preference that its context would get, not the one that suits it best."""
@@ -145,14 +136,7 @@ class Fitter:
             self.rng,
         )
         if len(weights) > 1:  # few trips were routed under the fleet's preference
-            fleet = (
-                trips,
-                np.zeros(len(trips), int),
-                weights[:1],
-                multipliers,
-                self.importance,
-                1 + rounds // 6,
-            )
+            fleet = (trips, np.zeros(len(trips), int), weights[:1], multipliers, self.importance, 1 + rounds // 6)
             weights[0] = roads.learn(self.finder, *fleet, self.rng, fixed_roads=True)[0]
         return replace(fit, weights=weights, multipliers=multipliers, history=fit.history or history)
 

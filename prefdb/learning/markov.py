@@ -27,9 +27,7 @@ def fit(finder: Pathfinder) -> Fit:
         counts = counts + smoothing
         surprise = -np.log(counts / np.bincount(graph["move_state"], counts)[graph["move_state"]])
         turn = plain.turn.copy()
-        turn[graph["move_turn"]] = np.log1p(seconds * surprise / graph["move_seconds"].clip(1e-3)).clip(
-            0, 6.9
-        )
+        turn[graph["move_turn"]] = np.log1p(seconds * surprise / graph["move_seconds"].clip(1e-3)).clip(0, 6.9)
         return Multipliers(plain.arc, turn)
 
     def distance(constants: tuple[float, float]) -> float:

@@ -33,9 +33,7 @@ def _run(
     loss: Callable[..., Tensor], adam: bool, state: list[list[Tensor]], first: Tensor, last: Tensor, seed: Tensor,
     rates: Tensor, data: tuple[Any, ...],
 ) -> tuple[list[list[Tensor]], Tensor]:  # fmt: skip
-    def step(
-        at: Tensor, state: list[list[Tensor]], total: Tensor
-    ) -> tuple[Tensor, list[list[Tensor]], Tensor]:
+    def step(at: Tensor, state: list[list[Tensor]], total: Tensor) -> tuple[Tensor, list[list[Tensor]], Tensor]:
         values, means, squares = state
         with tf.GradientTape() as tape:
             tape.watch(values)

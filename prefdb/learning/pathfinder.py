@@ -66,13 +66,7 @@ class Pathfinder:
         self.mean = np.array([means[name] for name in self.features])
 
     def compare(
-        self,
-        trips: Array,
-        clusters: Array,
-        weights: Array,
-        multiplier: Array,
-        rng: np.random.Generator,
-        **options: Any,
+        self, trips: Array, clusters: Array, weights: Array, multiplier: Array, rng: np.random.Generator, **options: Any
     ) -> Comparison:
         """Route each trip under its cluster's row of `weights`.
 
@@ -86,9 +80,7 @@ class Pathfinder:
         }
         move, inverse = np.unique(joined["move"], return_inverse=True)
         counts = np.array([np.bincount(inverse, count, len(move)) for count in joined["counts"]], np.float32)
-        driven, found, overlap, trust = (
-            joined[name][order] for name in ("driven", "found", "overlap", "trust")
-        )
+        driven, found, overlap, trust = (joined[name][order] for name in ("driven", "found", "overlap", "trust"))
         return Comparison(driven, found, jaccard_distance(overlap), trust, move, counts)
 
     def compare_each(
@@ -99,28 +91,16 @@ class Pathfinder:
         for part in np.array_split(trips, 1 + len(trips) * len(weights) // 1_000_000):
             clusters = np.tile(np.arange(len(weights)), len(part))
             seen = self.compare(part.repeat(len(weights)), clusters, weights, multiplier, rng)
-            driven, found = (
-                np.einsum("tf,tf->t", sums, weights[clusters]) for sums in (seen.driven, seen.found)
-            )
+            driven, found = (np.einsum("tf,tf->t", sums, weights[clusters]) for sums in (seen.driven, seen.found))
             losses.append((driven / np.maximum(found, 1e-9) - 1).clip(0, 1))
             distances.append(seen.distance)
-        return np.concatenate(losses).reshape(len(trips), -1), np.concatenate(distances).reshape(
-            len(trips), -1
-        )
+        return np.concatenate(losses).reshape(len(trips), -1), np.concatenate(distances).reshape(len(trips), -1)
 
     def private(self, trips: Array, weights: Array, multiplier: Array) -> Array:
         """Which trips follow a habit of their driver's alone. One worker must see them all."""
-        job = {
-            "weights": weights[None],
-            "interval": [np.median(self.graph["interval"])],
-            "count": [len(trips)],
-        }
-        payload = encode(
-            **job, seed=[0], noise=0, trip=trips, cut=np.zeros((len(trips), 2)), multiplier=multiplier
-        )
-        [answer] = self.workers.map(
-            lambda worker, _: fetch(worker, "_training_private_trips(%b)", payload), [0]
-        )
+        job = {"weights": weights[None], "interval": [np.median(self.graph["interval"])], "count": [len(trips)]}
+        payload = encode(**job, seed=[0], noise=0, trip=trips, cut=np.zeros((len(trips), 2)), multiplier=multiplier)
+        [answer] = self.workers.map(lambda worker, _: fetch(worker, "_training_private_trips(%b)", payload), [0])
         return answer["private"]
 
     def _ask(
@@ -142,14 +122,10 @@ class Pathfinder:
             return fetch(worker, f"{function}(%b)", payload)
 
         batches = len(self.workers) * -(-len(metrics) // (LANES * len(self.workers)))
-        answers = list(
-            self.workers.spread(ask, np.array_split(np.arange(len(metrics)), min(batches, len(metrics))))
-        )
+        answers = list(self.workers.spread(ask, np.array_split(np.arange(len(metrics)), min(batches, len(metrics)))))
         return np.argsort(np.concatenate([members for _, _, members in metrics])), answers
 
-    def _metrics(
-        self, trips: Array, clusters: Array, rng: np.random.Generator
-    ) -> Iterator[tuple[int, int, Array]]:
+    def _metrics(self, trips: Array, clusters: Array, rng: np.random.Generator) -> Iterator[tuple[int, int, Array]]:
         """Trips of one cluster that depart at about the same time of day share a metric.
 
         A route found so is an alternative like any other; its features are those of the trip's own interval.
@@ -157,7 +133,5 @@ class Pathfinder:
         intervals = self.graph["interval"][trips]
         order = np.lexsort(((intervals + rng.integers(INTERVALS)) % INTERVALS, clusters))
         for members in np.split(order, np.flatnonzero(np.diff(clusters[order])) + 1):
-            for part in np.array_split(
-                members, np.clip(len(members) // TRIPS_PER_METRIC, 1, MAX_TIMES_OF_DAY)
-            ):
+            for part in np.array_split(members, np.clip(len(members) // TRIPS_PER_METRIC, 1, MAX_TIMES_OF_DAY)):
                 yield int(clusters[part[0]]), int(intervals[part[len(part) // 2]]), part

@@ -52,23 +52,12 @@ def learn(
         weight, multiplier = importance[trips[rows]], Multipliers(*values[1:]).of_moves(finder)
         cut = 0.5 * rng.random((len(rows), 2), np.float32) ** 3
         seen = finder.compare(
-            trips[rows],
-            clusters[rows],
-            np.exp(values[0]),
-            multiplier,
-            rng,
-            noise=NOISE,
-            cut=cut,
-            weight=weight,
+            trips[rows], clusters[rows], np.exp(values[0]), multiplier, rng, noise=NOISE, cut=cut, weight=weight
         )
-        logs = _step_preferences(
-            values[0], prior, clusters[rows], seen.driven, seen.found, seen.trust * weight
-        )
+        logs = _step_preferences(values[0], prior, clusters[rows], seen.driven, seen.found, seen.trust * weight)
         pace = np.float32(0 if fixed_roads else (1 - number / rounds) ** 2)
         arc, turn = (
-            _step_roads(
-                old, finder.graph[owner][seen.move].astype(np.int64), seen.counts, pace * rate
-            ).numpy()
+            _step_roads(old, finder.graph[owner][seen.move].astype(np.int64), seen.counts, pace * rate).numpy()
             for old, owner, rate in ((values[1], "move_arc", ARC_RATE), (values[2], "move_turn", TURN_RATE))
         )
         values = (logs.numpy(), arc, turn)
@@ -80,17 +69,11 @@ def learn(
     return np.exp(logs, dtype=float), Multipliers(arc, turn), history
 
 
-_VECTOR, _TABLE, _INDEXES = (
-    tf.TensorSpec([None]),
-    tf.TensorSpec([None, None]),
-    tf.TensorSpec([None], tf.int64),
-)
+_VECTOR, _TABLE, _INDEXES = (tf.TensorSpec([None]), tf.TensorSpec([None, None]), tf.TensorSpec([None], tf.int64))
 
 
 @tf.function(input_signature=[_TABLE, _TABLE, _INDEXES, _TABLE, _TABLE, _VECTOR])
-def _step_preferences(
-    logs: Array, prior: Array, cluster: Array, driven: Array, found: Array, weight: Array
-) -> Array:
+def _step_preferences(logs: Array, prior: Array, cluster: Array, driven: Array, found: Array, weight: Array) -> Array:
     """Descend on log(driven cost / found cost), scaled by how much the trips disagree about each feature."""
     own = tf.gather(logs, cluster)
     with tf.GradientTape() as tape:
@@ -98,9 +81,7 @@ def _step_preferences(
         costs = [tf.reduce_sum(features * tf.exp(own), 1) + 1e-6 for features in (driven, found)]
         loss = tf.reduce_sum(weight * tf.math.log(costs[0] / costs[1]))
     each = tape.gradient(loss, own)
-    gradient, spread = (
-        tf.math.unsorted_segment_sum(part, cluster, tf.shape(logs)[0]) for part in (each, tf.abs(each))
-    )
+    gradient, spread = (tf.math.unsorted_segment_sum(part, cluster, tf.shape(logs)[0]) for part in (each, tf.abs(each)))
     return logs - (gradient + PREFERENCE_PRIOR * (logs - prior)) / (spread + PREFERENCE_PRIOR)
 
 

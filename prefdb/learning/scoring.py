@@ -45,10 +45,7 @@ def raw_fixes(conn: Connection, ids: Array) -> dict[int, Array]:
             whole = shapely.get_coordinates(shapely.from_wkb(line))
             for trip, first, last in zip(*parts, strict=True):
                 points = whole[first:last].copy()
-                if (
-                    len(points) >= MIN_FIXES
-                    and np.hypot(*((points[0] - points[-1]) * _metres(points))) >= MIN_APART_M
-                ):
+                if len(points) >= MIN_FIXES and np.hypot(*((points[0] - points[-1]) * _metres(points))) >= MIN_APART_M:
                     fixes[trip] = points
     return {trip: fixes[trip] for trip in ids.tolist() if trip in fixes}
 
@@ -79,9 +76,7 @@ def cosine_distances(
     shares = np.array(
         [(driven[truth == row] > 0).mean(axis=0) if row in truth else 0 * mean for row in range(len(true))]
     )
-    one, other = (
-        weights @ folded * mean * (shares >= VARYING_SHARE)[truth] for weights in (learned, true[truth])
-    )
+    one, other = (weights @ folded * mean * (shares >= VARYING_SHARE)[truth] for weights in (learned, true[truth]))
     return 1 - (one * other).sum(axis=1) / np.maximum(
         np.linalg.norm(one, axis=1) * np.linalg.norm(other, axis=1), 1e-30
     )

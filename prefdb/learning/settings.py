@@ -23,9 +23,7 @@ class Settings:
     pathfinding_interval: int = _setting(200, "Optimization steps for each pathfinding step.", low=1)
     clustering_interval: int = _setting(200, "Optimization steps for each cluster assignment.", low=1)
     batch_size: int = _setting(1024, "Trips in one step; 0 for all.")
-    objective: str = _setting(
-        "robust", "The paper's loss, or one that outliers sway less.", "robust", "paper"
-    )
+    objective: str = _setting("robust", "The paper's loss, or one that outliers sway less.", "robust", "paper")
     shrinkage: float = _setting(0.2, "How hard clusters are pulled towards the fleet.")
 
     # The classifier

@@ -42,9 +42,7 @@ def random_preferences(count: int, rng: np.random.Generator) -> list[dict[str, f
     preferences = []
     for _ in range(count):
         strength = np.where(
-            rng.random(len(STRONGEST)) < 0.3,
-            rng.uniform(0.4, 1, len(STRONGEST)),
-            rng.uniform(0, 0.04, len(STRONGEST)),
+            rng.random(len(STRONGEST)) < 0.3, rng.uniform(0.4, 1, len(STRONGEST)), rng.uniform(0, 0.04, len(STRONGEST))
         )
         strength[0] = max(strength[0], 0.1)
         weights = dict(zip(STRONGEST, (strength * list(STRONGEST.values())).tolist(), strict=True))
@@ -52,9 +50,7 @@ def random_preferences(count: int, rng: np.random.Generator) -> list[dict[str, f
     return preferences
 
 
-def random_fleet(
-    trips: int, preferences: int, drivers: int, by_context: bool, rng: np.random.Generator
-) -> Fleet:
+def random_fleet(trips: int, preferences: int, drivers: int, by_context: bool, rng: np.random.Generator) -> Fleet:
     """Each driver has one preference or, `by_context`, also one for the evening and one for rain."""
     driver = rng.permutation(trips) % drivers
     day, hour = rng.integers(DAYS, size=trips), rng.normal(rng.choice([8, 13, 18], trips), 2) % 24
@@ -75,35 +71,21 @@ def random_ends(conn: Connection, count: int, rng: np.random.Generator) -> Array
     flat = (points * [np.cos(np.radians(points[0, 1])), 1] * METRES_PER_DEGREE).astype(np.float32)
     origin, candidates = rng.integers(len(points), size=count), rng.integers(len(points), size=(count, 8))
     apart = np.linalg.norm(flat[candidates] - flat[origin, None], axis=2)
-    nearest = np.abs(np.log(apart.clip(1) / rng.lognormal(np.log(TYPICAL_TRIP_M), 0.4, (count, 1)))).argmin(
-        axis=1
-    )
+    nearest = np.abs(np.log(apart.clip(1) / rng.lognormal(np.log(TYPICAL_TRIP_M), 0.4, (count, 1)))).argmin(axis=1)
     return np.hstack([points[origin], points[candidates[np.arange(count), nearest]]])
 
 
 def payloads(
-    fleet: Fleet,
-    ends: Array,
-    trips: Array,
-    preferences: list[dict[str, float]],
-    noise: float,
-    rng: np.random.Generator,
+    fleet: Fleet, ends: Array, trips: Array, preferences: list[dict[str, float]], noise: float, rng: np.random.Generator
 ) -> Iterator[tuple[Array, bytes]]:
     """Batches of trips, each with the argument of `_simulate_routes`."""
     for number, weights in enumerate(preferences):
         own = trips[fleet.preference[trips] == number]
-        for part in np.array_split(
-            own, max(1 + len(own) // BATCH, min(NOISY_BATCHES, len(own) // 5) * (noise > 0))
-        ):
+        for part in np.array_split(own, max(1 + len(own) // BATCH, min(NOISY_BATCHES, len(own) // 5) * (noise > 0))):
             if len(part):
                 interval = (fleet.local[part] % 86400 * INTERVALS // 86400).astype(np.int64)
                 known = {"features": list(weights), "weights": list(weights.values())}
-                yield (
-                    part,
-                    encode(
-                        **known, ends=ends[part], interval=interval, noise=noise, seed=rng.integers(2**62)
-                    ),
-                )
+                yield (part, encode(**known, ends=ends[part], interval=interval, noise=noise, seed=rng.integers(2**62)))
 
 
 def simulate(
@@ -113,9 +95,7 @@ def simulate(
     """Replace any earlier simulated trips. With `drivers=0` trips have no driver, as in section 5.5."""
     rng = np.random.default_rng(seed)
     known = random_preferences(preferences, rng) if isinstance(preferences, int) else preferences
-    drivers = (
-        min(max(trips // TRIPS_PER_DRIVER, len(known)), MAX_DRIVERS, trips) if drivers is None else drivers
-    )
+    drivers = min(max(trips // TRIPS_PER_DRIVER, len(known)), MAX_DRIVERS, trips) if drivers is None else drivers
     fleet = random_fleet(trips, len(known), drivers or trips, by_context, rng)
     with db.writer() as conn, Workers(db) as workers:
         ends = random_ends(conn, trips, rng)
@@ -140,9 +120,7 @@ def simulate(
             part, payload = batch
             names = [f"simulated-{driver + 1}" if drivers else None for driver in fleet.driver[part].tolist()]
             given = (ids[part].tolist(), names, fleet.local[part].tolist(), fleet.rain[part].tolist())
-            return (
-                value(worker, _STORE, *given, payload, FIRST_DAY, zone, int(fleet.preference[part[0]])) or []
-            )
+            return value(worker, _STORE, *given, payload, FIRST_DAY, zone, int(fleet.preference[part[0]])) or []
 
         missing = np.arange(trips)
         for _ in range(20):  # ends on different islands, or on one arc, are drawn again

@@ -52,17 +52,13 @@ def store_multipliers(conn: Connection, model: int, finder: Pathfinder, multipli
            ON CONFLICT (model_id, arc_id) DO UPDATE SET multiplier = excluded.multiplier""",
         [model, finder.graph["arc_id"][arcs].tolist(), np.exp(multipliers.arc[arcs]).tolist()],
     )
-    factors = zip(
-        finder.graph["turn_id"][turns].tolist(), np.exp(multipliers.turn[turns]).tolist(), strict=True
-    )
+    factors = zip(finder.graph["turn_id"][turns].tolist(), np.exp(multipliers.turn[turns]).tolist(), strict=True)
     _copy(conn, "turn_factor", ((model, *factor) for factor in factors))
 
 
 def store_assignment(conn: Connection, model: int, trips: Trips, assignment: Array | None) -> None:
     clusters = [0] * len(trips) if assignment is None else assignment.tolist()
-    _copy(
-        conn, "cluster_assignment", ((model, *row) for row in zip(trips.id.tolist(), clusters, strict=True))
-    )
+    _copy(conn, "cluster_assignment", ((model, *row) for row in zip(trips.id.tolist(), clusters, strict=True)))
 
 
 def learn_dislikes(conn: Connection, workers: Workers, model: int, trips: Trips) -> None:
@@ -70,14 +66,10 @@ def learn_dislikes(conn: Connection, workers: Workers, model: int, trips: Trips)
     order = np.argsort(trips.driver, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(trips.driver[order])) + 1)
     own = [trips.id[rows[-HABIT_TRIPS:]] for rows in groups if trips.driver[rows[0]] >= 0]
-    batches = [
-        np.concatenate(own[at : at + HABIT_DRIVERS]).tolist() for at in range(0, len(own), HABIT_DRIVERS)
-    ]
+    batches = [np.concatenate(own[at : at + HABIT_DRIVERS]).tolist() for at in range(0, len(own), HABIT_DRIVERS)]
     query = "SELECT %(model)s, driver, arc_id, multiplier FROM _find_dislikes(%(model)s, %(ids)s::int8[]) JOIN trip ON id = trip_id"
     found = list(
-        workers.map(
-            lambda worker, ids: worker.execute(query, {"model": model, "ids": ids}).fetchall(), batches
-        )
+        workers.map(lambda worker, ids: worker.execute(query, {"model": model, "ids": ids}).fetchall(), batches)
     )
     _copy(conn, "driver_factor", (row for rows in found for row in rows))
 
@@ -88,10 +80,7 @@ def _store_classifier(conn: Connection, model: int, drivers: list[str], classifi
     _copy(conn, "classifier_weight", rows)
     conn.cursor().executemany(
         "UPDATE model_driver SET weights = %s WHERE (model_id, driver) = (%s, %s)",
-        [
-            (weights, model, driver)
-            for driver, weights in zip(drivers, classifier.drivers[:-1].tolist(), strict=True)
-        ],
+        [(weights, model, driver) for driver, weights in zip(drivers, classifier.drivers[:-1].tolist(), strict=True)],
     )
 
 

@@ -31,9 +31,7 @@ class Run:
         with models.draft(self.conn, asdict(settings)) as model:
             with progress.step(f"Learning speeds and usual places from {len(trips):,} trips"):
                 ids = trips.id.tolist()
-                calls = [
-                    f"SELECT {function}(%s, %b::int8[])" for function in ("_learn_pace", "_learn_places")
-                ]
+                calls = [f"SELECT {function}(%s, %b::int8[])" for function in ("_learn_pace", "_learn_places")]
                 list(self.workers.map(lambda worker, call: worker.execute(call, [model, ids]), calls))
                 finder = Pathfinder(self.conn, self.workers, model, trips)
             yield model, finder
@@ -54,23 +52,17 @@ def begin(db: Database, simulated: bool) -> Iterator[Run]:
         match_pending(db, conn)
         found = trips.usable(conn, simulated)
         # The user's own features may read other tables, which may have changed.
-        if value(conn, "SELECT bool_or(NOT in_paper) OR count(*) <> 12 FROM feature") or _features_changed(
-            conn
-        ):
+        if value(conn, "SELECT bool_or(NOT in_paper) OR count(*) <> 12 FROM feature") or _features_changed(conn):
             conn.execute("SELECT _refresh_feature_means(), _build_features()")
         with Workers(db) as workers:
             yield Run(conn, workers, found)
 
 
 def _features_changed(conn: Connection) -> bool:
-    return value(
-        conn, "SELECT _feature_names() <> (SELECT array_agg(name ORDER BY scope, position) FROM feature)"
-    )
+    return value(conn, "SELECT _feature_names() <> (SELECT array_agg(name ORDER BY scope, position) FROM feature)")
 
 
-def train(
-    db: Database, settings: Settings, simulated: bool = False, only_new: bool = False
-) -> dict[str, Any]:
+def train(db: Database, settings: Settings, simulated: bool = False, only_new: bool = False) -> dict[str, Any]:
     with begin(db, simulated) as run, run.draft(run.trips, settings) as (model, finder):
         fitter = Fitter(finder, settings)
         fit = run.finish(model, finder, update(run.conn, fitter) if only_new else fitter.fit()[0], settings)

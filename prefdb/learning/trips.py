@@ -63,9 +63,5 @@ def usable(conn: Connection, simulated: bool = False) -> Trips:
     drivers = sorted({name for name in names if name is not None})
     index = {name: place for place, name in enumerate(drivers)}
     return Trips(
-        np.array(ids),
-        np.array(times, float),
-        np.array([index.get(name, -1) for name in names]),
-        drivers,
-        simulated,
+        np.array(ids), np.array(times, float), np.array([index.get(name, -1) for name in names]), drivers, simulated
     )

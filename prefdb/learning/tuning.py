@@ -32,9 +32,7 @@ def tune(
 ) -> dict[str, Any]:  # fmt: skip
     """The trips that `evaluate` tests on are left alone. Of the others, the latest fifth validate."""
     interval = -(-iterations // 10)
-    base = replace(
-        PAPER, seed=seed, iterations=iterations, pathfinding_interval=interval, clustering_interval=interval
-    )
+    base = replace(PAPER, seed=seed, iterations=iterations, pathfinding_interval=interval, clustering_interval=interval)
     with training.begin(db, simulated) as run:
         trips = evaluation.split(run.trips)[0][-max_trips:]
         with run.draft(trips, base) as (_, finder):
@@ -54,16 +52,10 @@ def tune(
                         [f"tune_{kind}", Jsonb(settings), Jsonb(scores)],
                     )
     best_classifier = min(chosen[1:], key=lambda row: row["loss"])
-    return results | {
-        "validation_trips": len(later),
-        "best_clustering": best,
-        "best_classifier": best_classifier,
-    }
+    return results | {"validation_trips": len(later), "best_clustering": best, "best_classifier": best_classifier}
 
 
-def _clusterings(
-    fitter: Fitter, earlier: Array, later: Array, counts: Sequence[int]
-) -> Iterator[tuple[Row, Array]]:
+def _clusterings(fitter: Fitter, earlier: Array, later: Array, counts: Sequence[int]) -> Iterator[tuple[Row, Array]]:
     """As in the paper, a validation trip is scored under the cluster that suits it best."""
     finder, plain = fitter.finder, fitter.plain.of_moves(fitter.finder)
     grid = list(product(OPTIMIZERS, RATES, counts))
@@ -89,15 +81,8 @@ def _classifiers(fitter: Fitter, earlier: Array, later: Array, weights: Array) -
     for loss, hidden, dropout, rate in progress.track(grid, "Searching the grid of Table 7"):
         row: Row = {"classifier_loss": loss, "hidden": hidden, "dropout": dropout, "classifier_rate": rate}
         settings: Settings = replace(fitter.settings, **row)
-        inputs = (
-            context[earlier],
-            driver[earlier],
-            len(finder.trips.drivers),
-            losses ** (1 + (loss == "squared")),
-        )
-        network = classifier.fit(
-            *inputs, fitter.importance[earlier], settings, np.random.default_rng(settings.seed)
-        )
+        inputs = (context[earlier], driver[earlier], len(finder.trips.drivers), losses ** (1 + (loss == "squared")))
+        network = classifier.fit(*inputs, fitter.importance[earlier], settings, np.random.default_rng(settings.seed))
         yield row | _scores(
             regret[later], distance[later], network.logits(context[later], driver[later]).argmax(axis=1) - 1
         )
@@ -105,7 +90,4 @@ def _classifiers(fitter: Fitter, earlier: Array, later: Array, weights: Array) -
 
 def _scores(regret: Array, distance: Array, cluster: Array) -> Row:
     trips = np.arange(len(cluster))
-    return {
-        "loss": float(regret[trips, cluster].mean()),
-        "jaccard_distance": float(distance[trips, cluster].mean()),
-    }
+    return {"loss": float(regret[trips, cluster].mean()), "jaccard_distance": float(distance[trips, cluster].mean())}

@@ -21,9 +21,7 @@ def update(conn: Connection, fitter: Fitter) -> Fit:
     finder, settings = fitter.finder, fitter.settings
     published = rows(conn, "SELECT id, scores FROM model WHERE published AND area IS NULL")
     if not published or published[0]["scores"].get("simulated") != finder.trips.simulated:
-        raise PrefdbError(
-            "There is no published model of these trips to update. Run `prefdb train` without --update."
-        )
+        raise PrefdbError("There is no published model of these trips to update. Run `prefdb train` without --update.")
     model, scores = published[0]["id"], published[0]["scores"]
 
     def stored(query: str, ids: Array, default: Any) -> Array:
@@ -34,9 +32,7 @@ def update(conn: Connection, fitter: Fitter) -> Fit:
     new, old = np.flatnonzero(assignment < 0), np.flatnonzero(assignment >= 0)
     progress.say(f"Updating model {model} with {len(new):,} new trips")
     weights = np.tile(fitter.usual, (scores["clusters"] + 1, 1))
-    for row in rows(
-        conn, "SELECT * FROM preference WHERE model_id = %s AND feature = ANY(%s)", model, finder.features
-    ):
+    for row in rows(conn, "SELECT * FROM preference WHERE model_id = %s AND feature = ANY(%s)", model, finder.features):
         weights[row["cluster"], finder.features.index(row["feature"])] = row["weight"]
     arc = stored("arc_id, ln(multiplier) FROM arc_factor", finder.graph["arc_id"], np.float32(0))
     turn = stored("turn_id, ln(multiplier) FROM turn_factor", finder.graph["turn_id"], np.float32(0))

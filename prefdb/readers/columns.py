@@ -129,8 +129,6 @@ SPEEDS = Schema(
         "direction": "dir",
     },
     needs=[
-        (road, when, "speed_kmh")
-        for road in ("osm_way_id", "geom")
-        for when in ("time_of_day", "interval", "hour")
+        (road, when, "speed_kmh") for road in ("osm_way_id", "geom") for when in ("time_of_day", "interval", "hour")
     ],
 )

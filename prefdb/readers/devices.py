@@ -25,9 +25,7 @@ def load_device_file(file: File, options: ReadOptions, reading: Reading) -> Tabl
     elif _XML.match(file.data):
         with damaged(file.name, ElementTree.ParseError, ValueError, LookupError):
             root = ElementTree.fromstring(file.data.lstrip())
-        for (
-            element
-        ) in root.iter():  # namespaces vary with version and writer, and plain tags are found faster
+        for element in root.iter():  # namespaces vary with version and writer, and plain tags are found faster
             element.tag = element.tag.rpartition("}")[2]
         if root.tag not in _XML_FORMATS:
             raise NothingToRead(f"{file.name} is <{root.tag}> markup, not GPX, KML or TCX. Export it as GPX.")
@@ -42,9 +40,7 @@ def load_device_file(file: File, options: ReadOptions, reading: Reading) -> Tabl
     ]
     if not rows:
         file.named = False  # sound, so no reason to refuse the files given with it
-        raise NothingToRead(
-            f"{file.name} has no track or route points. Export a recorded track, not waypoints."
-        )
+        raise NothingToRead(f"{file.name} has no track or route points. Export a recorded track, not waypoints.")
     frame = pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1), ["track", "trip_id", "lon", "lat", "time"])
     frame = frame.astype(dict.fromkeys(frame.columns[1:], "str"))
     return Table(frame, Source(file.name, kind), options, reading)
@@ -54,10 +50,7 @@ def _gpx(root: Element) -> Iterator[Recording]:
     """Tracks; routes are plans, read only where nothing was recorded."""
     line, point = ("rte", "rtept") if root.find(".//trkpt") is None else ("trk", "trkpt")
     for track in root.iter(line):
-        yield (
-            track.findtext("name"),
-            [(p.get("lon"), p.get("lat"), p.findtext("time")) for p in track.iter(point)],
-        )
+        yield (track.findtext("name"), [(p.get("lon"), p.get("lat"), p.findtext("time")) for p in track.iter(point)])
 
 
 def _kml(root: Element) -> Iterator[Recording]:

@@ -23,8 +23,7 @@ MAX_BYTES = 2**31
 MAX_NESTING = 4
 
 _DATA_NAME = re.compile(
-    r"\.(csv|tsv|txt|parquet|pq|(geo)?jsonl?|gpkg|shp|fgb|gpx|km[lz]|tcx|fit|zip|tar|tgz|gz|bz2|xz|zst)$",
-    re.I,
+    r"\.(csv|tsv|txt|parquet|pq|(geo)?jsonl?|gpkg|shp|fgb|gpx|km[lz]|tcx|fit|zip|tar|tgz|gz|bz2|xz|zst)$", re.I
 )
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -77,9 +76,7 @@ def open_files(paths: Iterable[Path], reading: Reading) -> Iterator[File]:
             raise PrefdbError(f"{path} does not exist. Check the path.")
         found = [path]
         if path.is_dir():
-            found = sorted(
-                p for p in path.rglob("*") if p.is_file() and _wanted(path, p.relative_to(path), reading)
-            )
+            found = sorted(p for p in path.rglob("*") if p.is_file() and _wanted(path, p.relative_to(path), reading))
         for each in found:
             with failing_as(f"{each} cannot be read ({{}}). Check its permissions.", OSError):
                 _check_size(str(each), each.stat().st_size)

@@ -53,9 +53,7 @@ def _roles(file: File, header: list[str], schema: Schema, options: ReadOptions) 
     listed = ", ".join(repr(name[:30]) for name in header[:20])
     for role, name in options.columns.items():
         if name and role not in found:
-            raise PrefdbError(
-                f"{file.name} has no column {name!r}. Its columns are {listed}. Check --column."
-            )
+            raise PrefdbError(f"{file.name} has no column {name!r}. Its columns are {listed}. Check --column.")
     if not schema.satisfied(found):
         missing = min(
             ([role for role in roles if role not in found] for roles in schema.needs),
@@ -132,25 +130,16 @@ def _read_body(name: str, data: bytes, start: int, separator: str, rows: Rows) -
             # Only a single thread knows the numbers of rows.
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=MAX_ROW_BYTES),
             pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
             ),
-            pyarrow.csv.ConvertOptions(
-                include_columns=used, column_types=dict.fromkeys(used, pa.large_string())
-            ),
+            pyarrow.csv.ConvertOptions(include_columns=used, column_types=dict.fromkeys(used, pa.large_string())),
         )
     count = len(table) + len(ragged)
     split = {number: _split(text, separator) for number, text in ragged.items()}
     last_line = data[max(data.rfind(b"\n"), data.rfind(b"\r")) + 1 :]
     cut = last_line.strip() and len(split.get(count, names)) <= max(rows.found.values())
-    if cut or (
-        data.count(b'"', start) % 2 and (b'"' in last_line or any("\n" in t for t in ragged.values()))
-    ):
-        raise PrefdbError(
-            f"{name} is cut short: its last row or a quote is unfinished. Copy or export it again."
-        )
+    if cut or (data.count(b'"', start) % 2 and (b'"' in last_line or any("\n" in t for t in ragged.values()))):
+        raise PrefdbError(f"{name} is cut short: its last row or a quote is unfinished. Copy or export it again.")
     first = len(rows.titles) + 1
     rows.overlong = [first + number for number, cells in split.items() if any(cells[width:])]
     mended = {number: cells + [""] * width for number, cells in split.items() if not any(cells[width:])}
@@ -195,8 +184,6 @@ def _layer(file: File, schema: Schema, options: ReadOptions) -> Rows:
     own = "geometry" in header and not {"lon", "lat", "geom"} & options.columns.keys()
     found = _roles(file, header, schema, options)
     if own and "geom" in schema.roles:
-        found = {r: i for r, i in found.items() if r not in ("lon", "lat")} | {
-            "geom": header.index("geometry")
-        }
+        found = {r: i for r, i in found.items() if r not in ("lon", "lat")} | {"geom": header.index("geometry")}
     table = pa.table({role: table[i] for role, i in found.items()})
     return Rows("GIS layer", header, found, table, crs=meta["crs"] if own else None)

@@ -76,9 +76,7 @@ def read_points(table: Table) -> tuple[Floats, Any]:
     values = pc.ascii_trim_whitespace(pc.list_flatten(cells)).cast(pa.float64()).to_numpy()
     size = pc.list_value_length(cells).to_numpy()
     end = np.cumsum(size)
-    points = np.column_stack(
-        [values[end - size], values[end - size + 1], np.where(size > 2, values[end - 1], np.nan)]
-    )
+    points = np.column_stack([values[end - size], values[end - size + 1], np.where(size > 2, values[end - 1], np.nan)])
     return points, np.repeat(filled, pc.list_value_length(lists).to_numpy())
 
 
@@ -89,25 +87,18 @@ def read_shapes(table: Table) -> Any:
     values = column.to_numpy(object, na_value=None)
     with np.errstate(invalid="ignore"):
         if column.dtype != "str":
-            with failing_as(
-                f"{table.source.name}: geom is no geometry. Use --column geom=NAME. ({{}})", TypeError
-            ):
+            with failing_as(f"{table.source.name}: geom is no geometry. Use --column geom=NAME. ({{}})", TypeError):
                 shapes = shapely.from_wkb(values, on_invalid="fix")
         else:
             column = column.str.replace("\u00a0", " ")
-            wkt, wkb = (
-                column.str.match(_WKT).to_numpy(),
-                column.str.fullmatch(r"(\\x)?0[01][0-9a-fA-F]+").to_numpy(),
-            )
+            wkt, wkb = (column.str.match(_WKT).to_numpy(), column.str.fullmatch(r"(\\x)?0[01][0-9a-fA-F]+").to_numpy())
             geojson = column.str.match(r'\{\s*"').to_numpy()
             # Any word is a valid encoding of something, so a column is encoded wholly or not at all.
             encoded = column.str.fullmatch(r"(?:[_-~]*[?-^][_-~]*[?-^]){2,}").to_numpy() & ~(wkt | wkb).any()
             shapes[wkt] = shapely.from_wkt(
                 column[wkt].str.replace("(?i)^SRID=.*;", "", regex=True).to_numpy(object), on_invalid="ignore"
             )
-            shapes[wkb] = shapely.from_wkb(
-                column[wkb].str.removeprefix("\\x").to_numpy(object), on_invalid="ignore"
-            )
+            shapes[wkb] = shapely.from_wkb(column[wkb].str.removeprefix("\\x").to_numpy(object), on_invalid="ignore")
             shapes[geojson] = shapely.from_geojson(values[geojson], on_invalid="ignore")
             if encoded.any():
                 shapes[encoded] = _decode(table, values[encoded])
@@ -162,9 +153,7 @@ def to_lonlat(table: Table, x: Floats, y: Floats) -> tuple[Floats, Floats]:
                 "Give --coordinate-order latlon to swap them, or lonlat to keep them."
             )
         if not fit[0]:
-            raise PrefdbError(
-                f"{example} are not longitude and latitude. Name their system with --crs EPSG:N."
-            )
+            raise PrefdbError(f"{example} are not longitude and latitude. Name their system with --crs EPSG:N.")
     known &= _on_globe(lon, lat)
     return np.where(known, lon, np.nan), np.where(known, lat, np.nan)
 

@@ -57,9 +57,7 @@ def _layout(table: Table, rows: Any, first: Any, lon: Floats, lat: Floats, time:
             text = text.str.removesuffix(".0")
         labels.append(text.str.normalize("NFC").to_numpy(object, na_value=None).tolist())
     # A time before 1970 comes from a clock that was never set.
-    return Layout(
-        labels[0], labels[1], [*first.tolist(), len(time)], lon, lat, np.where(time < 0, np.nan, time)
-    )
+    return Layout(labels[0], labels[1], [*first.tolist(), len(time)], lon, lat, np.where(time < 0, np.nan, time))
 
 
 def _row_per_fix(table: Table, x: Floats, y: Floats) -> Layout:
@@ -97,9 +95,7 @@ def _track_numbers(table: Table) -> Any:
     for role in filter(table.__contains__, ("trip_id", "id", "driver")):
         codes, labels = pd.factorize(table.text(role), use_na_sentinel=False)
         if (rounded := labels.str.fullmatch(r"\d[.,]\d+E\+\d\d")).any():
-            raise table.error(
-                role, rounded[codes], "was rounded by a spreadsheet. Export the column as text."
-            )
+            raise table.error(role, rounded[codes], "was rounded by a spreadsheet. Export the column as text.")
         codes = pd.factorize(labels.str.normalize("NFC"), use_na_sentinel=False)[0][codes]
         track = pd.factorize(track * len(labels) + codes)[0]
     return track
@@ -139,11 +135,7 @@ def _line_per_trip(table: Table, xym: Floats, rows: Any) -> Layout:
     if interval > 0 and (np.isnan(spacing) & np.isfinite(start)).any():
         table.note(f"a fix every {interval:g} s from the start (--fix-interval)")
     time = start[rows] + np.where(step > 0, step * np.where(spacing > 0, spacing, interval)[rows], 0)
-    own = (
-        _listed_times(table, count)
-        if "times" in table
-        else to_seconds(np.where(xym[:, 2] > 1e8, xym[:, 2], np.nan))
-    )
+    own = _listed_times(table, count) if "times" in table else to_seconds(np.where(xym[:, 2] > 1e8, xym[:, 2], np.nan))
     time = np.where(np.isin(rows, rows[np.isfinite(own)]), own, time)
     keep = np.flatnonzero(table.kept[rows] & np.isfinite(lon))
     if np.isfinite(own).any():
@@ -182,9 +174,7 @@ def _listed_times(table: Table, count: Any) -> Floats:
     lists = _lists(table, "times", r"[^\s,;\[\]{}\"'][^,;\[\]{}\"']*")
     sizes = np.array([len(times) for times in lists])
     table.skip((sizes > 0) & (sizes != count), "not as many times as points")
-    flat = [
-        t for times, n in zip(lists, count, strict=True) for t in (times if len(times) == n else [None] * n)
-    ]
+    flat = [t for times, n in zip(lists, count, strict=True) for t in (times if len(times) == n else [None] * n)]
     wall, offset = parse_times(table, "times", pd.Series(flat, dtype="str"))
     return localize(table, "times", wall, offset, np.repeat(np.arange(len(count)), count))
 
@@ -192,13 +182,9 @@ def _listed_times(table: Table, count: Any) -> Floats:
 def _edges_per_trip(table: Table) -> Layout:
     table.note("a row per matched route")
     edges = _lists(table, "edges", r"[^\s,;|\[\]{}()\"']+")
-    if all(
-        len(route) < 2 for route in edges
-    ):  # an underscore is part of an id wherever something else separates
+    if all(len(route) < 2 for route in edges):  # an underscore is part of an id wherever something else separates
         edges = [route and route[0].split("_") for route in edges]
-    table.reject(
-        "edges", np.array([len(route) == 1 and "/" in route[0] for route in edges]), "a list of edge ids"
-    )
+    table.reject("edges", np.array([len(route) == 1 and "/" in route[0] for route in edges]), "a list of edge ids")
     table.skip(np.array([not route for route in edges]), "no edges")
     start = read_times(table, track=np.arange(len(edges)))
     rows = np.flatnonzero(table.kept)

@@ -50,9 +50,7 @@ class Table:
         """An error that quotes the first value of `role` in the rows `where`."""
         at = int(np.argmax(where))
         value, column = str(self.frame[role].iloc[at]), self.source.columns.get(role, role)
-        return PrefdbError(
-            f"{self.source.name}, row {self.frame.index[at]}: {column} {value[:60]!r} {problem}"
-        )
+        return PrefdbError(f"{self.source.name}, row {self.frame.index[at]}: {column} {value[:60]!r} {problem}")
 
     def skip(self, where: Any, reason: str) -> None:
         rows = self.frame.index[self.kept & where].tolist()
@@ -84,9 +82,7 @@ class Table:
                 values = values.cast(pa.int64())
             return pd.Series(values.cast(pa.large_string()), column.index, "str")
         except pa.ArrowException:
-            raise self.error(
-                role, column.notna(), "is neither text nor an exact number. Export it as text."
-            ) from None
+            raise self.error(role, column.notna(), "is neither text nor an exact number. Export it as text.") from None
 
     def numbers(self, role: str) -> Floats:
         """A column as numbers, NaN where missing. Rows that hold something else are skipped."""
@@ -100,9 +96,7 @@ class Table:
     def unit(self, role: str, units: Mapping[str, Any], metric: str, imperial: str) -> Any:
         """The entry of `units` for a column: by its name, else --units, else the role it was given."""
         column = self.source.columns[role]
-        unit = unit_of(column, units) or {"metric": metric, "imperial": imperial}.get(
-            self.options.units or ""
-        )
+        unit = unit_of(column, units) or {"metric": metric, "imperial": imperial}.get(self.options.units or "")
         if not unit and role not in self.options.columns:
             raise PrefdbError(
                 f"{self.source.name}: the column {column!r} names no unit. "
@@ -151,9 +145,7 @@ def load_table(file: File, schema: Schema, options: ReadOptions, reading: Readin
         raise NothingToRead(f"{file.name} has no rows. Export it again.")
     columns = {role: rows.header[i] for role, i in rows.found.items()}
     ignored = [name for name in rows.header if name and name not in columns.values()]
-    return Table(
-        frame, Source(file.name, rows.format, columns, ignored), options, reading, rows.crs, rows.titles
-    )
+    return Table(frame, Source(file.name, rows.format, columns, ignored), options, reading, rows.crs, rows.titles)
 
 
 def open_table(path: Path, schema: Schema, options: ReadOptions, reading: Reading) -> Table:

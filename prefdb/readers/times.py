@@ -44,9 +44,7 @@ def read_clock(table: Table, role: str) -> tuple[Floats, Floats]:
     else:
         wall, offset = parse_times(table, role, _with_date(table, role))
         table.reject(role, np.isnan(wall) & (column.astype("str") != "NA").to_numpy(), "a date and time")
-    if re.search(
-        r"(?<![a-z])(utc|gmt)(?!\s*[-+a-z])|(?-i:[a-z]U)tc$", table.source.columns.get(role, ""), re.I
-    ):
+    if re.search(r"(?<![a-z])(utc|gmt)(?!\s*[-+a-z])|(?-i:[a-z]U)tc$", table.source.columns.get(role, ""), re.I):
         offset = np.nan_to_num(offset)
     return wall, offset
 
@@ -128,9 +126,7 @@ def _dates(table: Table, role: str, dates: pd.Series, codes: Any) -> Floats:
     digits, readings = dates[short].str.replace(r"\D+", " ", regex=True).str.strip(), {}
     for order in [table.options.date_order] if table.options.date_order else ["dmy", "mdy", "ymd"]:
         layout = " ".join(f"%{part}" for part in order)
-        long, brief = (
-            pd.to_datetime(digits, format=f, errors="coerce") for f in (layout.replace("y", "Y"), layout)
-        )
+        long, brief = (pd.to_datetime(digits, format=f, errors="coerce") for f in (layout.replace("y", "Y"), layout))
         readings[order] = (brief.fillna(long) - _EPOCH).dt.total_seconds().to_numpy()
     # An order that alone reads some date is in the running, however few it reads: the column may be mixed.
     most = max(readings, key=lambda order: np.isfinite(readings[order]).sum())
@@ -140,9 +136,7 @@ def _dates(table: Table, role: str, dates: pd.Series, codes: Any) -> Floats:
         if rival and (differs := np.isfinite(other) & (other != readings[most])).any():
             where = codes == np.flatnonzero(short)[np.argmax(differs)]
             choice = f"--date-order {most} or --date-order {order}"
-            raise table.error(
-                role, where, f"is ambiguous: the order of day and month is unclear. Give {choice}."
-            )
+            raise table.error(role, where, f"is ambiguous: the order of day and month is unclear. Give {choice}.")
     table.note(f"dates are in {most} order")
     seconds[short] = readings[most]
     return seconds
@@ -157,13 +151,9 @@ def _numeric(table: Table, role: str, values: Floats) -> tuple[Floats, Floats]:
                 pd.to_datetime(digits, format=layout, errors="coerce") - _EPOCH
             ).dt.total_seconds().to_numpy(), unstated
     if not unit and np.nanmin(values) > 32874 and np.nanmax(values) < 54789:  # 1990 to 2050, as days
-        raise table.error(
-            role, values > 0, "may be a spreadsheet date or seconds. Give --time-unit days or s."
-        )
+        raise table.error(role, values > 0, "may be a spreadsheet date or seconds. Give --time-unit days or s.")
     if table.frame[role][:1000].astype("str").str.fullmatch(r"\d[.,]\d{1,5}E\+\d\d").all():
-        raise table.error(
-            role, values > 0, "was rounded by a spreadsheet. Export the column with all its digits."
-        )
+        raise table.error(role, values > 0, "was rounded by a spreadsheet. Export the column with all its digits.")
     if unit == "days":
         return np.round((values - _SPREADSHEET_EPOCH) * DAY, 3), unstated
     unit = unit or next((u for u, scale in _PER_SECOND.items() if typical / scale < 1e11), "ns")
@@ -190,8 +180,7 @@ def localize(table: Table, role: str, wall: Floats, offset: Floats, track: Any =
     index = pd.DatetimeIndex(minutes.astype("datetime64[s]"))
     early, late = np.sort(
         [
-            index.tz_localize(zone, np.full(len(index), summer), pd.Timedelta(hours=1)).as_unit("s").asi8
-            - minutes
+            index.tz_localize(zone, np.full(len(index), summer), pd.Timedelta(hours=1)).as_unit("s").asi8 - minutes
             for summer in (True, False)
         ],
         axis=0,

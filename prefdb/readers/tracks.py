@@ -54,9 +54,7 @@ def read_tracks(paths: Sequence[Path], options: ReadOptions, reading: Reading) -
             read_any = True
             yield from tracks
     if not read_any:
-        raise passed_over or PrefdbError(
-            f"{', '.join(map(str, paths))} holds no track files. Check the path."
-        )
+        raise passed_over or PrefdbError(f"{', '.join(map(str, paths))} holds no track files. Check the path.")
 
 
 def read_query(
@@ -90,19 +88,10 @@ def _tracks(table: Table) -> list[Track]:
             )
         driver, time = table.options.driver or layout.drivers[i], layout.time[start:end]
         if layout.edges:
-            tracks.append(
-                Track(layout.ids[i], driver, np.empty(0), np.empty(0), time[time >= 0], layout.edges[i])
-            )
+            tracks.append(Track(layout.ids[i], driver, np.empty(0), np.empty(0), time[time >= 0], layout.edges[i]))
         else:
             tracks.append(
-                Track(
-                    layout.ids[i],
-                    driver,
-                    layout.lon[start:end],
-                    layout.lat[start:end],
-                    time,
-                    by_fix=layout.by_fix,
-                )
+                Track(layout.ids[i], driver, layout.lon[start:end], layout.lat[start:end], time, by_fix=layout.by_fix)
             )
     _set_keys(tracks)
     return tracks

@@ -59,9 +59,7 @@ def read_weather(path: Path, options: ReadOptions, reading: Reading) -> pd.DataF
     instants = values[table.kept].groupby(["start", "time"]).agg(rules).groupby("start")
     periods = instants.agg(rules)
     # LCD amounts run from the last hourly report.
-    periods["precipitation"] = (
-        instants["precipitation"].max() if lcd else instants["precipitation"].sum(min_count=1)
-    )
+    periods["precipitation"] = instants["precipitation"].max() if lcd else instants["precipitation"].sum(min_count=1)
     if open_meteo is not None and not daily:  # its amounts are those of the hour before
         amounts = ["precipitation", "snowfall"]
         periods[amounts] = periods[amounts].reindex(periods.index + HOUR).to_numpy(float)
@@ -98,10 +96,7 @@ def _prepare_lcd(table: Table) -> bool:
 
 def _standard_offset(table: Table, wall: Floats) -> float:
     """The station's offset from UTC: by the UTC times that its reports quote, or else the zone's in winter."""
-    quoted = table.text("lcd_report").str.extract(r"\b\d\d(\d\d)(\d\d)Z\b").astype(float).to_numpy() @ [
-        HOUR,
-        60,
-    ]
+    quoted = table.text("lcd_report").str.extract(r"\b\d\d(\d\d)(\d\d)Z\b").astype(float).to_numpy() @ [HOUR, 60]
     if np.isfinite(offsets := (wall - quoted + DAY / 2) % DAY - DAY / 2).any():
         return round(np.nanmedian(offsets) / 900) * 900
     zone = table.options.file_timezone or table.options.timezone
@@ -168,9 +163,7 @@ def _kinds(table: Table) -> Floats:
     for kind, (words, numbers) in enumerate(zip(_WORDS, _WMO_CODES, strict=True)):
         kinds[text.str.contains(words, case=False).to_numpy() | np.isin(codes, numbers)] = kind
     if (unknown := text.notna().to_numpy() & np.isnan(kinds)).any():
-        table.note(
-            f"{unknown.sum()} weather values such as {text[unknown].iloc[0]!r} are unknown; amounts decide"
-        )
+        table.note(f"{unknown.sum()} weather values such as {text[unknown].iloc[0]!r} are unknown; amounts decide")
     return kinds
 
 

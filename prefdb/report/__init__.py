@@ -24,9 +24,7 @@ def write_report(db: Database, path: Path, trips: int = 0, drivers: Sequence[str
         loader=jinja2.PackageLoader(__name__, "page"), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     pages.globals["charts"] = charts
-    script, style = (
-        (Path(__file__).parent / "page" / name).read_text("utf-8") for name in ("map.js", "style.css")
-    )
+    script, style = ((Path(__file__).parent / "page" / name).read_text("utf-8") for name in ("map.js", "style.css"))
     page = pages.get_template("report.html").render(
         content,
         layers=layers and layers | {"trips": single},

@@ -55,9 +55,7 @@ def gather(conn: Connection) -> dict[str, Any]:
         "weights": _grouped(rows(conn, "SELECT * FROM cluster_weight"), "cluster"),
         "hours": _grouped(rows(conn, _HOURS), "weather"),
         "curve": rows(
-            conn,
-            "SELECT * FROM training_curve WHERE model_id = %s ORDER BY position",
-            model and model["model_id"],
+            conn, "SELECT * FROM training_curve WHERE model_id = %s ORDER BY position", model and model["model_id"]
         ),
         "validation": conn.execute(_VALIDATION).fetchall(),
         "verdicts": {
@@ -66,9 +64,7 @@ def gather(conn: Connection) -> dict[str, Any]:
         },
         "busiest": rows(conn, _BUSIEST, ROADS_LISTED),
         "months": rows(conn, _MONTHS),
-        "statuses": rows(
-            conn, "SELECT status, sum(trips) AS trips FROM trips_by_month GROUP BY 1 ORDER BY 2 DESC, 1"
-        ),
+        "statuses": rows(conn, "SELECT status, sum(trips) AS trips FROM trips_by_month GROUP BY 1 ORDER BY 2 DESC, 1"),
         "lengths": _histogram(conn, "length_m / 1000", 0.5),
         "durations": _histogram(conn, "duration_s / 60", 3),
     }
@@ -78,9 +74,7 @@ def _histogram(conn: Connection, measure: str, least: float) -> dict[str, Any]:
     """Trips by a measure, in bins that `least`, below which a trip is not used, does not cut if it can be helped."""
     most = value(conn, f"SELECT percentile_cont(0.98) WITHIN GROUP (ORDER BY {measure}) FROM _trip") or 0
     width = next(
-        least * step
-        for step in (1 / 2, 1, *(2**power for power in range(1, 64)))
-        if least * step * BINS >= most
+        least * step for step in (1 / 2, 1, *(2**power for power in range(1, 64))) if least * step * BINS >= most
     )
     query = f"""
         SELECT count(id) FILTER (WHERE status = 'matched') AS used, count(id) FILTER (WHERE status <> 'matched') AS unused

@@ -56,9 +56,7 @@ def layers(conn: Connection) -> dict[str, Any]:
         found[kind].append(line)
     queries = {"base": _BASE, "usage": _USAGE, "verdicts": _VERDICTS}
     return (
-        found
-        | {name: conn.execute(query).fetchall() for name, query in queries.items()}
-        | {"compared": COMPARED_TRIPS}
+        found | {name: conn.execute(query).fetchall() for name, query in queries.items()} | {"compared": COMPARED_TRIPS}
     )
 
 
@@ -68,9 +66,7 @@ def single_trips(conn: Connection, count: int, drivers: Sequence[str]) -> list[d
             raise PrefdbError(
                 f"The driver {driver!r} has no matched trips. The view driver_profile lists those who do."
             )
-    return (
-        conn.cursor(row_factory=dict_row).execute(_SINGLE, {"ids": _latest(conn, count, drivers)}).fetchall()
-    )
+    return conn.cursor(row_factory=dict_row).execute(_SINGLE, {"ids": _latest(conn, count, drivers)}).fetchall()
 
 
 def _latest(conn: Connection, count: int, drivers: Sequence[str] = ()) -> list[int]:

@@ -42,9 +42,7 @@ def _surface(conn: Connection, area: dict[str, Any], temperature: float, rain: f
 
     width, height = (min(area[side], MAX_SIDE) for side in ("width", "height"))
     left, top = (area["width"] - width) // 2, (area["height"] - height) // 2
-    costs = read_surface(
-        conn, area["area"], (temperature, rain, None, None), [left, top, left + width, top + height]
-    )
+    costs = read_surface(conn, area["area"], (temperature, rain, None, None), [left, top, left + width, top + height])
     step = -(-max(width, height) // MAX_PIXELS)
     return costs[::step, ::step].copy()
 

@@ -116,9 +116,7 @@ def directions(table: Table) -> tuple[np.ndarray, np.ndarray | None]:
         elif (words == "b").any():  # Geofabrik's: both, from, to
             meaning = ONEWAY | {"f": (True, False), "t": (False, True)}
         if (unknown := ~words.isin(meaning).to_numpy()).any():
-            raise table.error(
-                "oneway", unknown, "is not yes, no or -1. Correct it, or use --column oneway=NAME."
-            )
+            raise table.error("oneway", unknown, "is not yes, no or -1. Correct it, or use --column oneway=NAME.")
         ahead, backward = np.array([meaning[word] for word in words]).T
         forward &= ahead
     return forward, backward
@@ -134,13 +132,9 @@ def attributes(table: Table, two_way: np.ndarray) -> dict[str, np.ndarray]:
     frame["two_way"] = two_way
     kind = frame.groupby(list(frame), sort=False).ngroup().to_numpy()
     sides = [_side(row.pop("two_way"), row) for row in frame.drop_duplicates().to_dict("records")]
-    columns = {
-        name: np.array([side[at] for side in sides], object)[kind] for at, name in enumerate(Side._fields)
-    }
+    columns = {name: np.array([side[at] for side in sides], object)[kind] for at, name in enumerate(Side._fields)}
     way = identifiers(table, "osm_way_id")
-    columns["osm_way_id"] = (
-        way.where(way.str.fullmatch(r"\d{1,18}")).astype("Int64").to_numpy(object, na_value=None)
-    )
+    columns["osm_way_id"] = way.where(way.str.fullmatch(r"\d{1,18}")).astype("Int64").to_numpy(object, na_value=None)
     columns["external_id"] = identifiers(table, "edge_id").to_numpy(object, na_value=None)
     columns["name"] = table.text("name").to_numpy(object, na_value=None)
     return columns

@@ -39,17 +39,10 @@ def read_network(url: str, source: str, nodes: str | None, options: ReadOptions)
     columns = {name: values[row[line]] for name, values in attributes(table, backward & forward).items()}
     by_speed = length[line] * 3.6 / columns.pop("speed_kmh").astype(float)
     given = _durations(table, row[line], along) * _share(length, row)[line]
-    columns |= {
-        "forward": along,
-        "length_m": length[line],
-        "duration_s": np.where(given >= 0, given, by_speed),
-    }
+    columns |= {"forward": along, "length_m": length[line], "duration_s": np.where(given >= 0, given, by_speed)}
 
     vertex_points = np.empty((max(lines.source.max(), lines.target.max()) + 1, 2))
-    vertex_points[lines.target], vertex_points[lines.source] = (
-        lines.points[lines.last],
-        lines.points[lines.first],
-    )
+    vertex_points[lines.target], vertex_points[lines.source] = (lines.points[lines.last], lines.points[lines.first])
     return Roads(
         Segments(lines.points, lines.first[used], lines.last[used], lines.source[used], lines.target[used]),
         segment,
@@ -101,9 +94,7 @@ def _partners(lines: Segments, length: np.ndarray) -> np.ndarray:
         )
         for forward in (True, False)
     )
-    frame = pd.DataFrame({"ahead": ahead, "back": back, "line": everyone}).iloc[
-        np.argsort(length, kind="stable")
-    ]
+    frame = pd.DataFrame({"ahead": ahead, "back": back, "line": everyone}).iloc[np.argsort(length, kind="stable")]
     frame = frame[frame["ahead"] != frame["back"]]
     frame["rank"] = frame.groupby("ahead").cumcount()
     pairs = frame.merge(frame, left_on=["ahead", "rank"], right_on=["back", "rank"])

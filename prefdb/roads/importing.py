@@ -11,9 +11,7 @@ from prefdb.roads.osm import read_osm
 from prefdb.trips.matching import match_again
 
 
-def import_osm(
-    db: Database, path: Path, timezone: str | None = None, is_demo: bool = False
-) -> dict[str, Any]:
+def import_osm(db: Database, path: Path, timezone: str | None = None, is_demo: bool = False) -> dict[str, Any]:
     with progress.step(f"Reading {path}"):
         roads = read_osm(path)
     return import_roads(db, roads, path.name, timezone, is_demo)

@@ -62,12 +62,7 @@ def load_roads(
         SELECT (SELECT count(*) FROM vertex) AS vertices, count(*) AS arcs, (SELECT count(*) FROM turn) AS turns,
                count(*) FILTER (WHERE NOT connected) AS arcs_on_islands
         FROM arc"""
-    return {
-        "timezone": timezone,
-        "segments": len(roads.segments.first),
-        **rows(conn, counts)[0],
-        **roads.report,
-    }
+    return {"timezone": timezone, "segments": len(roads.segments.first), **rows(conn, counts)[0], **roads.report}
 
 
 def _zone(conn: Connection, zone: str | None, roads: Roads) -> str:

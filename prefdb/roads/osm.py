@@ -17,9 +17,7 @@ def read_osm(path: Path) -> Roads:
     file = OsmFile(path).read()
     node_ids, points, way, joined = _drawn_nodes(file)
     if not len(node_ids):
-        raise PrefdbError(
-            f"{path} has no roads for cars. Use an extract with `highway` ways and all of their nodes."
-        )
+        raise PrefdbError(f"{path} has no roads for cars. Use an extract with `highway` ways and all of their nodes.")
     nodes = _meanings(file, node_ids)
 
     _, node, uses = np.unique(node_ids, return_inverse=True, return_counts=True)
@@ -102,9 +100,7 @@ def _arcs(
     def passed(thing: str) -> np.ndarray:
         """How many an arc meets after its source, up to and including its target."""
         first, last = segments.first[segment], segments.last[segment]
-        ahead, behind = (
-            np.append(0, np.cumsum(nodes[f"{thing}_{side}"])) for side in ("forward", "backward")
-        )
+        ahead, behind = (np.append(0, np.cumsum(nodes[f"{thing}_{side}"])) for side in ("forward", "backward"))
         return np.where(forward, ahead[last + 1] - ahead[first + 1], behind[last] - behind[first])
 
     starts_way = np.diff(segment_way, prepend=-1)[segment] != 0

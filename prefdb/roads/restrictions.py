@@ -39,15 +39,8 @@ def read_restriction(relation_id: int, tags: Tags, members: list[tuple[str, str,
     def ids(*role_and_type: str) -> list[int]:
         return list(dict.fromkeys(member[2] for member in members if member[:2] == role_and_type))
 
-    from_ways, to_ways, via_nodes, via_ways = (
-        ids("from", "w"),
-        ids("to", "w"),
-        ids("via", "n"),
-        ids("via", "w"),
-    )
-    if not (
-        kind.startswith(("no_", "only_")) and from_ways and to_ways and (via_ways or len(via_nodes) == 1)
-    ):
+    from_ways, to_ways, via_nodes, via_ways = (ids("from", "w"), ids("to", "w"), ids("via", "n"), ids("via", "w"))
+    if not (kind.startswith(("no_", "only_")) and from_ways and to_ways and (via_ways or len(via_nodes) == 1)):
         return BROKEN
     return Restriction(relation_id, kind, from_ways, None if via_ways else via_nodes[0], via_ways, to_ways)
 
@@ -137,10 +130,7 @@ class _Finder:
     def _runs(self, way: int) -> list[list[int]]:
         """A way's arcs in driving order, for each direction in which it can be driven from end to end."""
         roads, arcs = self.roads, self.on_way(way)
-        runs = (
-            [arc for arc in arcs if roads.forward[arc]],
-            [arc for arc in arcs[::-1] if not roads.forward[arc]],
-        )
+        runs = ([arc for arc in arcs if roads.forward[arc]], [arc for arc in arcs[::-1] if not roads.forward[arc]])
         return [run for run in runs if run and np.array_equal(roads.target[run[:-1]], roads.source[run[1:]])]
 
     def _fits(self, walk: Walk, kind: str) -> bool:

@@ -79,11 +79,7 @@ def speed(tags: Mapping[str, str], road_class: str, direction: str) -> tuple[flo
 
 def parse_duration(text: str) -> float | None:
     """Seconds in a ferry's `duration`: minutes, h:mm, h:mm:ss or ISO 8601."""
-    for pattern in (
-        r"()(\d+(?:\.\d+)?)()",
-        r"(\d+):(\d\d)(?::(\d\d))?",
-        r"PT(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)S)?",
-    ):
+    for pattern in (r"()(\d+(?:\.\d+)?)()", r"(\d+):(\d\d)(?::(\d\d))?", r"PT(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)S)?"):
         if match := re.fullmatch(pattern, text.strip()):
             hours, minutes, seconds = (float(part or 0) for part in match.groups())
             return 3600 * hours + 60 * minutes + seconds or None

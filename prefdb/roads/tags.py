@@ -21,12 +21,8 @@ VEHICLES = ("motorcar", "motor_vehicle", "vehicle")
 ACCESS_KEYS = (*VEHICLES, "access")
 ACCESS = {
     **dict.fromkeys(["yes", "permissive", "designated", "official", "public", "discouraged"], Access.OPEN),
-    **dict.fromkeys(
-        ["private", "destination", "delivery", "customers", "permit", "residents"], Access.RESTRICTED
-    ),
-    **dict.fromkeys(
-        ["no", "agricultural", "forestry", "emergency", "military", "psv", "bus", "taxi"], Access.CLOSED
-    ),
+    **dict.fromkeys(["private", "destination", "delivery", "customers", "permit", "residents"], Access.RESTRICTED),
+    **dict.fromkeys(["no", "agricultural", "forestry", "emergency", "military", "psv", "bus", "taxi"], Access.CLOSED),
 }
 # Classes that are closed unless one of these keys opens them.
 OPENED_BY = {"track": VEHICLES[:2], "pedestrian": VEHICLES[:2], "ferry": VEHICLES}
@@ -42,11 +38,7 @@ KEPT_TAGS = ("toll", "lit", "surface", "maxspeed", "service", "ref")
 # Every key that `read_way` looks at: ways that agree on these are read once.
 WAY_KEYS = frozenset(
     [
-        *(
-            key + side
-            for key in (*ACCESS_KEYS, "maxspeed", "lanes")
-            for side in ("", ":forward", ":backward")
-        ),
+        *(key + side for key in (*ACCESS_KEYS, "maxspeed", "lanes") for side in ("", ":forward", ":backward")),
         *ONEWAY_KEYS,
         *KEPT_TAGS,
         *("highway", "route", "area", "construction", "proposed", "impassable", "smoothness"),
@@ -100,10 +92,7 @@ def read_way(tags: Tags) -> Way | str:
         return "reversible one-way"
     keys = OPENED_BY.get(road_class, ACCESS_KEYS)
     default = Access.CLOSED if road_class in OPENED_BY else Access.OPEN
-    access = {
-        side: _access(tags, (k for key in keys for k in (f"{key}:{side}", key)), default)
-        for side in directions
-    }
+    access = {side: _access(tags, (k for key in keys for k in (f"{key}:{side}", key)), default) for side in directions}
     if min(access.values()) == Access.CLOSED:
         return "not a road for cars" if road_class in OPENED_BY else "closed to cars"
     speeds = {side: speed(tags, road_class, side) for side in directions if access[side] != Access.CLOSED}
@@ -151,11 +140,7 @@ def read_node(tags: Tags) -> Node:
     facing = tags.get("traffic_signals:direction") or tags.get("stop:direction") or tags.get("direction")
     forward, backward = facing != "backward", facing != "forward"
     return Node(
-        access,
-        obstacle or (sign and forward),
-        obstacle or (sign and backward),
-        signal and forward,
-        signal and backward,
+        access, obstacle or (sign and forward), obstacle or (sign and backward), signal and forward, signal and backward
     )
 
 

@@ -93,19 +93,14 @@ class Home:
             raise PrefdbError(f"The embedded server did not stop. See {self.data / LOG}, and try again.")
 
     def create_database(self, name: str = DATABASE) -> None:
-        with (
-            FileLock(self.path / "server.lock"),
-            psycopg.connect(self.url("postgres"), autocommit=True) as conn,
-        ):
+        with FileLock(self.path / "server.lock"), psycopg.connect(self.url("postgres"), autocommit=True) as conn:
             if not conn.execute("SELECT 1 FROM pg_database WHERE datname = %s", [name]).fetchone():
                 conn.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
 
     def _answers(self) -> bool:
         """One that is recovering is waited for, and one with no free connection counts as answering."""
         deadline = time.monotonic() + START_TIMEOUT_S
-        while (
-            state := pq.PGconn.ping(self.url().encode())
-        ) == pq.Ping.REJECT and time.monotonic() < deadline:
+        while (state := pq.PGconn.ping(self.url().encode())) == pq.Ping.REJECT and time.monotonic() < deadline:
             time.sleep(0.1)
         return state == pq.Ping.OK
 

@@ -60,9 +60,7 @@ def install() -> Runtime:
     # Root's own folders are closed to the account that runs the server.
     shared = Path("/var/cache/prefdb") if account.is_root() else user_cache_path("prefdb")
     recipe = hashlib.sha256(repr((CONDA_PACKAGES, PYPI_PACKAGES)).encode()).hexdigest()[:8]
-    runtime = Runtime(
-        shared / f"server-{recipe}", shared / "code" / bundled.server_code_digest(), shared / "kernels"
-    )
+    runtime = Runtime(shared / f"server-{recipe}", shared / "code" / bundled.server_code_digest(), shared / "kernels")
     umask = os.umask(0o022)
     try:
         shared.mkdir(parents=True, exist_ok=True)
@@ -99,9 +97,7 @@ def _download(runtime: Runtime) -> None:
     async def from_conda_forge() -> None:
         machine = rattler.VirtualPackage.detect()
         records = await rattler.solve(["conda-forge"], CONDA_PACKAGES, virtual_packages=machine)
-        await rattler.install(
-            records, runtime.prefix, runtime.prefix.parent / "packages", show_progress=False
-        )
+        await rattler.install(records, runtime.prefix, runtime.prefix.parent / "packages", show_progress=False)
 
     with progress.step("Installing PostgreSQL, PostGIS and pgRouting (240 MB, once)"):
         try:

@@ -32,6 +32,4 @@ class CchGraph(Base):
     edges_sql: Mapped[str] = mapped_column(comment="The query that it is a snapshot of.")
     vertices: Mapped[int | None] = mapped_column(comment="How many vertices it has.")
     edges: Mapped[int | None] = mapped_column(comment="How many edges it has.")
-    refreshed_at: Mapped[datetime] = mapped_column(
-        server_default=func.now(), comment="When the query last ran."
-    )
+    refreshed_at: Mapped[datetime] = mapped_column(server_default=func.now(), comment="When the query last ran.")

@@ -12,12 +12,7 @@ from sqlalchemy.orm import DeclarativeBase, registry
 class Base(DeclarativeBase):
     registry = registry(
         metadata=MetaData(schema="prefdb"),
-        type_annotation_map={
-            str: Text,
-            float: Double,
-            datetime: DateTime(timezone=True),
-            dict[str, Any]: JSONB,
-        },
+        type_annotation_map={str: Text, float: Double, datetime: DateTime(timezone=True), dict[str, Any]: JSONB},
     )
 
 

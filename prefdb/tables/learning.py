@@ -8,17 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from geoalchemy2 import WKBElement
-from sqlalchemy import (
-    REAL,
-    BigInteger,
-    CheckConstraint,
-    ForeignKey,
-    Identity,
-    Index,
-    SmallInteger,
-    func,
-    text,
-)
+from sqlalchemy import REAL, BigInteger, CheckConstraint, ForeignKey, Identity, Index, SmallInteger, func, text
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -54,17 +44,12 @@ class Model(Base):
     id: Mapped[int] = mapped_column(Identity(), primary_key=True, comment="Its number.")
     area: Mapped[str | None] = mapped_column(comment="Its terrain area; NULL for the roads.")
     published: Mapped[bool] = mapped_column(server_default=text("false"), comment="Whether routing uses it.")
-    draft: Mapped[bool] = mapped_column(
-        server_default=text("true"), comment="Whether it is still being made."
-    )
+    draft: Mapped[bool] = mapped_column(server_default=text("true"), comment="Whether it is still being made.")
     created_at: Mapped[datetime] = mapped_column(server_default=func.now(), comment="When training began.")
     revision: Mapped[uuid.UUID] = mapped_column(
-        server_default=func.gen_random_uuid(),
-        comment="Changes with any of its rows, which renews all caches.",
+        server_default=func.gen_random_uuid(), comment="Changes with any of its rows, which renews all caches."
     )
-    settings: Mapped[dict[str, Any]] = mapped_column(
-        server_default=text("'{}'::jsonb"), comment="How it was trained."
-    )
+    settings: Mapped[dict[str, Any]] = mapped_column(server_default=text("'{}'::jsonb"), comment="How it was trained.")
     scores: Mapped[dict[str, Any]] = mapped_column(
         server_default=text("'{}'::jsonb"), comment="What training measured."
     )
@@ -95,23 +80,16 @@ class ClusterAssignment(Base):
 class ArcFactor(Base):
     __tablename__ = "arc_factor"
     __table_args__ = (
-        CheckConstraint(
-            "multiplier BETWEEN 1e-3 AND 1e3 AND pace BETWEEN 1e-3 AND 1e3", name="arc_factor_range"
-        ),
+        CheckConstraint("multiplier BETWEEN 1e-3 AND 1e3 AND pace BETWEEN 1e-3 AND 1e3", name="arc_factor_range"),
         {"comment": "What the fleet knows about particular arcs. An arc with no row has factors of 1."},
     )
 
     model_id: Mapped[int] = _bulk_model_id()
     arc_id: Mapped[int] = _key("The arc.")
-    multiplier: Mapped[float] = mapped_column(
-        REAL, comment="Scales its cost: under 1 is favoured, over 1 shunned."
-    )
-    pace: Mapped[float] = mapped_column(
-        REAL, comment="Scales its duration, beyond the pace of its road class."
-    )
+    multiplier: Mapped[float] = mapped_column(REAL, comment="Scales its cost: under 1 is favoured, over 1 shunned.")
+    pace: Mapped[float] = mapped_column(REAL, comment="Scales its duration, beyond the pace of its road class.")
     day: Mapped[list[float] | None] = mapped_column(
-        ARRAY(REAL),
-        comment="Where trips are many, a further factor on duration for each of the 96 intervals.",
+        ARRAY(REAL), comment="Where trips are many, a further factor on duration for each of the 96 intervals."
     )
 
 

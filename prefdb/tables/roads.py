@@ -94,9 +94,7 @@ class Arc(Base):
     tags: Mapped[dict[str, Any]] = mapped_column(
         server_default=text("'{}'::jsonb"), comment="Its toll, lit, surface, maxspeed, service and ref tags."
     )
-    geom: Mapped[WKBElement] = mapped_column(
-        geometry("LINESTRING"), comment="Its line, in driving direction."
-    )
+    geom: Mapped[WKBElement] = mapped_column(geometry("LINESTRING"), comment="Its line, in driving direction.")
 
 
 class Turn(Base):
@@ -135,9 +133,7 @@ class Restriction(Base):
 
 class State(Base):
     __tablename__ = "state"
-    __table_args__ = (
-        {"comment": "Extra search states: an arc, reached part way through a restriction via ways."},
-    )
+    __table_args__ = ({"comment": "Extra search states: an arc, reached part way through a restriction via ways."},)
 
     id: Mapped[int] = _id("Never the id of an arc. A plain state has no row here, and its arc's id.")
     arc_id: Mapped[int] = mapped_column(comment="The arc that it is on.")

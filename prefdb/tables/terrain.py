@@ -5,16 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from geoalchemy2 import Raster, WKBElement
-from sqlalchemy import (
-    BigInteger,
-    CheckConstraint,
-    Computed,
-    Double,
-    ForeignKey,
-    Identity,
-    UniqueConstraint,
-    func,
-)
+from sqlalchemy import BigInteger, CheckConstraint, Computed, Double, ForeignKey, Identity, UniqueConstraint, func
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -28,17 +19,14 @@ def _area_id(**options: Any) -> Mapped[int]:
 class TerrainArea(Base):
     __tablename__ = "terrain_area"
     __table_args__ = (
-        CheckConstraint(
-            "width > 1 AND height > 1 AND (width + 4.0) * (height + 4) < 2e8", name="terrain_area_size"
-        ),
+        CheckConstraint("width > 1 AND height > 1 AND (width + 4.0) * (height + 4) < 2e8", name="terrain_area_size"),
         {"comment": "A named grid of cells to plan off-road routes on."},
     )
 
     id: Mapped[int] = mapped_column(Identity(), primary_key=True, comment="Its number.")
     name: Mapped[str] = mapped_column(unique=True, comment="What commands and functions call it.")
     revision: Mapped[uuid.UUID] = mapped_column(
-        server_default=func.gen_random_uuid(),
-        comment="Changes with its tiles and classes, which renews all caches.",
+        server_default=func.gen_random_uuid(), comment="Changes with its tiles and classes, which renews all caches."
     )
     srid: Mapped[int] = mapped_column(comment="The grid's coordinate system.")
     transform: Mapped[list[float]] = mapped_column(
@@ -55,18 +43,12 @@ class TerrainArea(Base):
 
 class TerrainTile(Base):
     __tablename__ = "terrain_tile"
-    __table_args__ = (
-        {"comment": "An area's rasters, in tiles of 256 by 256 cells. An empty tile has no row."},
-    )
+    __table_args__ = ({"comment": "An area's rasters, in tiles of 256 by 256 cells. An empty tile has no row."},)
 
     area_id: Mapped[int] = _area_id(primary_key=True)
     top_row: Mapped[int] = mapped_column(primary_key=True, comment="The area's row at its top, from 0.")
-    left_column: Mapped[int] = mapped_column(
-        primary_key=True, comment="The area's column at its left, from 0."
-    )
-    classes: Mapped[Any] = mapped_column(
-        Raster(spatial_index=False), comment="Codes of terrain_class (32BSI)."
-    )
+    left_column: Mapped[int] = mapped_column(primary_key=True, comment="The area's column at its left, from 0.")
+    classes: Mapped[Any] = mapped_column(Raster(spatial_index=False), comment="Codes of terrain_class (32BSI).")
     elevation: Mapped[Any | None] = mapped_column(Raster(spatial_index=False), comment="Metres (32BF).")
 
 
@@ -88,10 +70,7 @@ class TerrainClass(Base):
 
 class TerrainTrack(Base):
     __tablename__ = "terrain_track"
-    __table_args__ = (
-        UniqueConstraint("area_id", "key", "part"),
-        {"comment": "Where people went in an area."},
-    )
+    __table_args__ = (UniqueConstraint("area_id", "key", "part"), {"comment": "Where people went in an area."})
 
     id: Mapped[int] = mapped_column(BigInteger, Identity(), primary_key=True, comment="Its number.")
     area_id: Mapped[int] = _area_id()
@@ -112,14 +91,9 @@ class TerrainModel(Base):
     __table_args__ = ({"comment": "The cost function of each model that has an area."},)
 
     model_id: Mapped[int] = mapped_column(
-        ForeignKey("model.id", ondelete="CASCADE"),
-        primary_key=True,
-        autoincrement=False,
-        comment="The model.",
+        ForeignKey("model.id", ondelete="CASCADE"), primary_key=True, autoincrement=False, comment="The model."
     )
-    function: Mapped[dict[str, Any]] = mapped_column(
-        comment="Its quadratics, slope curve, tuning and trails."
-    )
+    function: Mapped[dict[str, Any]] = mapped_column(comment="Its quadratics, slope curve, tuning and trails.")
     digest: Mapped[str] = mapped_column(
         Computed("md5(function::text)", persisted=True), comment="Names what is cached from the function."
     )

@@ -90,9 +90,7 @@ class Trip(Base):
         REAL, comment="The share of its fixes that its unbroken route explains; 0.9 makes it matched."
     )
     simulated: Mapped[bool] = mapped_column(server_default=text("false"), comment="Made by prefdb simulate.")
-    true_preference: Mapped[int | None] = mapped_column(
-        comment="If simulated, the simulated_preference it followed."
-    )
+    true_preference: Mapped[int | None] = mapped_column(comment="If simulated, the simulated_preference it followed.")
     weather: Mapped[str | None] = mapped_column(comment="If simulated, its weather; others' is looked up.")
     origin: Mapped[WKBElement | None] = mapped_column(geometry("POINT"), comment="Its first fix.")
     destination: Mapped[WKBElement | None] = mapped_column(geometry("POINT"), comment="Its last fix.")
@@ -157,9 +155,7 @@ class Speed(Base):
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False, comment="The road's number.")
     osm_way_id: Mapped[int | None] = mapped_column(BigInteger, comment="Its way, in the map it was made for.")
     direction: Mapped[int] = mapped_column(SmallInteger, comment="1 as drawn, -1 against, 0 both.")
-    speed_kmh: Mapped[list[float]] = mapped_column(
-        ARRAY(REAL), comment="For the 96 intervals from local midnight."
-    )
+    speed_kmh: Mapped[list[float]] = mapped_column(ARRAY(REAL), comment="For the 96 intervals from local midnight.")
     geom: Mapped[WKBElement | None] = mapped_column(geometry("GEOMETRY"), comment="Its line.")
 
 
@@ -189,6 +185,4 @@ class Closure(Base):
     starts_at: Mapped[datetime | None] = mapped_column(comment="When it begins; NULL if it already has.")
     ends_at: Mapped[datetime | None] = mapped_column(comment="When it ends; NULL if it does not.")
     reason: Mapped[str | None] = mapped_column(comment="A note.")
-    arcs: Mapped[list[int] | None] = mapped_column(
-        ARRAY(Integer), comment="The arcs closed; filled in for you."
-    )
+    arcs: Mapped[list[int] | None] = mapped_column(ARRAY(Integer), comment="The arcs closed; filled in for you.")

@@ -42,9 +42,7 @@ def find_area(conn: Connection, name: str) -> Area:
         FROM terrain_area a JOIN spatial_ref_sys USING (srid) WHERE name = %s"""
     if not (found := rows(conn, query, name)):
         known = ", ".join(area["area"] for area in list_areas(conn)) or "none"
-        raise PrefdbError(
-            f"There is no area named {name!r} (there are: {known}). Add it with `prefdb terrain import`."
-        )
+        raise PrefdbError(f"There is no area named {name!r} (there are: {known}). Add it with `prefdb terrain import`.")
     return Area(**found[0])
 
 

@@ -30,16 +30,8 @@ def save_surface(db: Database, name: str, path: Path, *conditions: float | None)
     return {"file": str(path), "width": grid.width, "height": grid.height}
 
 
-def read_surface(
-    conn: Connection, name: str, conditions: Sequence[float | None], box: list[int]
-) -> NDArray[Any]:
+def read_surface(conn: Connection, name: str, conditions: Sequence[float | None], box: list[int]) -> NDArray[Any]:
     """`box` is the first column and row, and those past the last."""
-    query, width, height = (
-        "SELECT _terrain_surface(%s, %s, %s, %s, %s, %s::int[])",
-        box[2] - box[0],
-        box[3] - box[1],
-    )
+    query, width, height = ("SELECT _terrain_surface(%s, %s, %s, %s, %s, %s::int[])", box[2] - box[0], box[3] - box[1])
     wkb = conn.execute(query, [name, *conditions, box], binary=True).fetchall()[0][0]
-    return np.frombuffer(wkb[-4 * width * height :], "<f4").reshape(
-        height, width
-    )  # the pixels end the raster
+    return np.frombuffer(wkb[-4 * width * height :], "<f4").reshape(height, width)  # the pixels end the raster

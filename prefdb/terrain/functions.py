@@ -28,9 +28,7 @@ def publish(
     conn: Connection, area: Area, function: Function, settings: Mapping[str, Any], scores: Mapping[str, Any]
 ) -> int:
     with models.draft(conn, settings, area.name) as model:
-        conn.execute(
-            "INSERT INTO terrain_model (model_id, function) VALUES (%s, %s)", [model, Jsonb(function)]
-        )
+        conn.execute("INSERT INTO terrain_model (model_id, function) VALUES (%s, %s)", [model, Jsonb(function)])
         models.publish(conn, model, scores)
     return model
 
@@ -39,8 +37,7 @@ def with_medians(function: Function, tracks: Sequence[Leg]) -> Function:
     """Routes default to the tracks' median conditions."""
     seen = _seen(tracks)
     typical = [
-        float(np.median(known)) if len(known) else usual
-        for known, usual in zip(seen, function["typical"], strict=True)
+        float(np.median(known)) if len(known) else usual for known, usual in zip(seen, function["typical"], strict=True)
     ]
     return function | {"typical": typical, "timed": len(seen[0]) > 0, "from_tracks": True}
 
@@ -62,12 +59,7 @@ def with_ranges(function: Function, area: Area, tracks: Sequence[Leg]) -> Functi
             centre[place] = known.clip(low[place], high[place]).mean()
     # A condition that barely varied is not blown up into one that did.
     scale = np.maximum((high - low) / 2, [_STEEPEST, 1, 2, 0.2])
-    return function | {
-        "low": low.tolist(),
-        "high": high.tolist(),
-        "centre": centre.tolist(),
-        "scale": scale.tolist(),
-    }
+    return function | {"low": low.tolist(), "high": high.tolist(), "centre": centre.tolist(), "scale": scale.tolist()}
 
 
 def _seen(tracks: Sequence[Leg]) -> list[Any]:
@@ -80,9 +72,7 @@ def quadratics(function: Function, area: Area) -> Any:
 
 def with_quadratics(function: Function, area: Area, matrices: Any) -> Function:
     codes = (str(each["code"]) for each in area.classes)
-    return function | {
-        "classes": dict(zip(codes, np.asarray(matrices, float).round(6).tolist(), strict=True))
-    }
+    return function | {"classes": dict(zip(codes, np.asarray(matrices, float).round(6).tolist(), strict=True))}
 
 
 def class_costs(function: Function, area: Area) -> list[dict[str, Any]]:
@@ -109,8 +99,7 @@ def read_function(path: Path, area: Area, default: Function) -> tuple[Function, 
             function["classes"][str(code)] = _quadratic(terms | {"cost": math.log(costs[code] or 1)})
         if "slope" in given:
             knots, factors = zip(
-                *sorted((_number(grade), _factor(factor)) for grade, factor in given["slope"].items()),
-                strict=True,
+                *sorted((_number(grade), _factor(factor)) for grade, factor in given["slope"].items()), strict=True
             )
             function |= {
                 "knots": knots,

@@ -81,9 +81,7 @@ class Grid:
 
     def cell_m(self) -> float:
         """The side of a square as large as the middle cell."""
-        lon, lat = self.lonlat_of(
-            self.width / 2 + np.array([0, 1, 1, 0]), self.height / 2 + np.array([0, 0, 1, 1])
-        )
+        lon, lat = self.lonlat_of(self.width / 2 + np.array([0, 1, 1, 0]), self.height / 2 + np.array([0, 0, 1, 1]))
         return abs(pyproj.Geod(ellps="WGS84").polygon_area_perimeter(lon, lat)[0]) ** 0.5
 
     def within(self, bounds: Bounds, what: str) -> "Grid":
@@ -99,21 +97,14 @@ class Grid:
             right, bottom = np.ceil(cells.max(axis=1)).clip(max=(self.width, self.height))
             if right - left > 1 and bottom - top > 1:
                 return Grid(
-                    self.crs,
-                    self.transform @ Affine.translation(left, top),
-                    int(right - left),
-                    int(bottom - top),
+                    self.crs, self.transform @ Affine.translation(left, top), int(right - left), int(bottom - top)
                 )
-        raise PrefdbError(
-            f"The raster, at {_place(own)}, does not overlap {what}, at {_place(bounds)}. Check both."
-        )
+        raise PrefdbError(f"The raster, at {_place(own)}, does not overlap {what}, at {_place(bounds)}. Check both.")
 
     def scaled(self, factor: float) -> "Grid":
         """With that many cells along the side of each present one."""
         width, height = (max(2, round(side * factor)) for side in (self.width, self.height))
-        return Grid(
-            self.crs, self.transform @ Affine.scale(self.width / width, self.height / height), width, height
-        )
+        return Grid(self.crs, self.transform @ Affine.scale(self.width / width, self.height / height), width, height)
 
     def towards(self, cell_m: float) -> "Grid":
         """Each cell cut into whole ones of about that size, as far as that stays small."""
@@ -142,34 +133,26 @@ def open_raster(path: Path) -> Iterator[Any]:
                 )
             yield raster
     except (rasterio.errors.RasterioError, rasterio.errors.CRSError, pyproj.exceptions.ProjError) as error:
-        raise PrefdbError(
-            f"{path} cannot be read as a raster ({error.__cause__ or error}). Try a GeoTIFF."
-        ) from error
+        raise PrefdbError(f"{path} cannot be read as a raster ({error.__cause__ or error}). Try a GeoTIFF.") from error
 
 
 def _read(raster: Any, grid: Grid, resampling: Resampling) -> NDArray[np.float32]:
     """The first band on the grid, NaN where it has no data."""
     place = {"crs": grid.crs, "transform": grid.transform, "width": grid.width, "height": grid.height}
     place["src_transform"] = Grid.of(raster).transform
-    with WarpedVRT(
-        raster, **place, resampling=resampling, dtype="float32", nodata=np.nan, tolerance=0.001
-    ) as warped:
+    with WarpedVRT(raster, **place, resampling=resampling, dtype="float32", nodata=np.nan, tolerance=0.001) as warped:
         return warped.read(1)
 
 
 def read_classes(path: Path, grid: Grid) -> NDArray[np.int32]:
     with open_raster(path) as raster:
         if rasterio.enums.ColorInterp.green in raster.colorinterp:
-            raise PrefdbError(
-                f"{path} is a colour picture. Give the raster of class codes that it was drawn from."
-            )
+            raise PrefdbError(f"{path} is a colour picture. Give the raster of class codes that it was drawn from.")
         coarser = grid.cell_m() > 1.5 * Grid.of(raster).cell_m()
         values = _read(raster, grid, Resampling.mode if coarser else Resampling.nearest)
     known = np.abs(values) < 2**24
     if (known & (values != np.rint(values))).any():
-        raise PrefdbError(
-            f"{path} holds fractions, not class codes. If it is elevation, give it as --elevation."
-        )
+        raise PrefdbError(f"{path} holds fractions, not class codes. If it is elevation, give it as --elevation.")
     classes = np.where(known, values, 0).astype(np.int32)
     classes[~known] = NO_CLASS
     return classes
@@ -198,9 +181,7 @@ def read_elevation(
         heights = _read(raster, part, Resampling.nearest) * np.float32(scale) + np.float32(offset)
     known = (heights > _HEIGHTS_M[0]) & (heights < _HEIGHTS_M[1])
     if not known.any():
-        raise PrefdbError(
-            f"{path} holds no elevations in the area. If it is in feet, give --elevation-unit ft."
-        )
+        raise PrefdbError(f"{path} holds no elevations in the area. If it is in feet, give --elevation-unit ft.")
     heights[~known] = np.nan
     voids = ~known
     if voids.any():
@@ -216,9 +197,7 @@ def _widened(bounds: Bounds, metres: float) -> Bounds:
     return bounds[0] - degrees, bounds[1] - degrees, bounds[2] + degrees, bounds[3] + degrees
 
 
-def _warped(
-    values: NDArray[np.float32], source: Grid, grid: Grid, resampling: Resampling
-) -> NDArray[np.float32]:
+def _warped(values: NDArray[np.float32], source: Grid, grid: Grid, resampling: Resampling) -> NDArray[np.float32]:
     if source == grid:
         return values
     return warp.reproject(

@@ -62,23 +62,17 @@ def import_area(db: Database, name: str, sources: Sources) -> dict[str, Any]:
         if sources.osm:
             osm.burn(shapes, grid, classes)
             if not (classes[mapped] > _OPEN_GROUND).any():
-                raise PrefdbError(
-                    f"Nothing in {sources.osm} lies on the rasters. Give an extract of the same place."
-                )
+                raise PrefdbError(f"Nothing in {sources.osm} lies on the rasters. Give an extract of the same place.")
         classes[~mapped] = NO_CLASS
         table = _class_table(classes, names, sources.impassable)
     with db.writer() as conn, progress.step("Storing it"):
         with conn.transaction():
             area_id = _store(conn, name, grid, classes, heights, table)
-            if conn.execute(
-                "UPDATE model SET published = false WHERE area = %s AND published", [name]
-            ).rowcount:
+            if conn.execute("UPDATE model SET published = false WHERE area = %s AND published", [name]).rowcount:
                 progress.say(
                     "The area's tracks are kept. Its model was for the old terrain: run `prefdb terrain train`."
                 )
-            conn.execute(
-                "SELECT _terrain_function(%s, true)", [name]
-            )  # so that no route has to build its arrays
+            conn.execute("SELECT _terrain_function(%s, true)", [name])  # so that no route has to build its arrays
         conn.execute("SELECT _analyze('terrain_tile')")
     return {
         "area": name,
@@ -132,14 +126,10 @@ def _count(classes: NDArray[np.int32]) -> dict[int, int]:
     return counts.sort_index().to_dict()
 
 
-def _class_table(
-    classes: NDArray[np.int32], names: dict[int, str], impassable: Sequence[str]
-) -> list[dict[str, Any]]:
+def _class_table(classes: NDArray[np.int32], names: dict[int, str], impassable: Sequence[str]) -> list[dict[str, Any]]:
     counts = _count(classes)
     if not counts:
-        raise PrefdbError(
-            "No cell of the area has data in every raster. Check that they show the same place."
-        )
+        raise PrefdbError("No cell of the area has data in every raster. Check that they show the same place.")
     if len(counts) > MAX_CLASSES:
         raise PrefdbError(
             f"The area has {len(counts):,} classes; the limit is {MAX_CLASSES}. "
@@ -149,13 +139,8 @@ def _class_table(
     if len(covers) == 1 and _OPEN_GROUND in covers:
         covers[_OPEN_GROUND] = covers[_OPEN_GROUND]._replace(cost=1.0)
     # A legend's class may be named though this area has none of it.
-    closed = {
-        class_code(given, names | {code: cover.name for code, cover in covers.items()})
-        for given in impassable
-    }
-    closed |= {
-        code for code, cover in covers.items() if cover.name.casefold() in map(str.casefold, impassable)
-    }
+    closed = {class_code(given, names | {code: cover.name for code, cover in covers.items()}) for given in impassable}
+    closed |= {code for code, cover in covers.items() if cover.name.casefold() in map(str.casefold, impassable)}
     total = sum(counts.values())
     return [
         {"code": code, "name": name, "cost": None if code in closed else cost, "share": counts[code] / total}
@@ -173,9 +158,7 @@ def _store(
 ) -> int:
     west, south, east, north = grid.bounds()
     spans = [(west, east)] if west < east else [(west, 180), (-180, east)]
-    extent = shapely.MultiPolygon(
-        [shapely.box(a - 1e-4, south - 1e-4, b + 1e-4, north + 1e-4) for a, b in spans]
-    )
+    extent = shapely.MultiPolygon([shapely.box(a - 1e-4, south - 1e-4, b + 1e-4, north + 1e-4) for a, b in spans])
     zone = tzfpy.get_tz(*grid.lonlat_of(grid.width / 2, grid.height / 2)) or "UTC"
     srid, transform = _srid(conn, grid.crs), list(grid.transform[:6])
     area_id = value(
@@ -194,9 +177,7 @@ def _store(
         "INSERT INTO terrain_class VALUES (%(area)s, %(code)s, %(name)s, %(cost)s, %(share)s)",
         [{"area": area_id, **row} for row in table],
     )
-    raster = (
-        "ST_RastFromWKB(_terrain_raster(%({})b, '{}', %(width)s, %(transform)s, %(left)s, %(top)s, %(srid)s))"
-    )
+    raster = "ST_RastFromWKB(_terrain_raster(%({})b, '{}', %(width)s, %(transform)s, %(left)s, %(top)s, %(srid)s))"
     insert = f"""INSERT INTO terrain_tile
                  VALUES (%(area)s, %(top)s, %(left)s, {raster.format("classes", "<i4")}, {raster.format("heights", "<f4")})"""
     for top in range(0, grid.height, _TILE):
@@ -205,9 +186,7 @@ def _store(
             if (classes[window] != NO_CLASS).any():
                 tile = {"area": area_id, "top": top, "left": left, "width": classes[window].shape[1]}
                 tile["classes"] = classes[window].astype("<i4").tobytes()
-                tile["heights"] = (
-                    None if heights is None else np.nan_to_num(heights[window], nan=NO_VALUE).tobytes()
-                )
+                tile["heights"] = None if heights is None else np.nan_to_num(heights[window], nan=NO_VALUE).tobytes()
                 conn.execute(insert, tile | {"transform": transform, "srid": srid})
     return area_id
 

@@ -24,9 +24,7 @@ def induce(survey: Survey, default: Function, tracks: Sequence[Leg]) -> Function
     present = (walked + around) > 0  # a class that was nowhere near was neither chosen nor shunned
     matrices = functions.quadratics(default, area)
     if not present.any():
-        raise PrefdbError(
-            "No track is on passable ground. See which classes are with `prefdb terrain costs`."
-        )
+        raise PrefdbError("No track is on passable ground. See which classes are with `prefdb terrain costs`.")
     # From the paper's 0 to 255 to the scale of the default costs, which unseen classes keep.
     proxy += (matrices[:, 0, 0] - proxy)[present].mean()
     for cover in np.flatnonzero(present.any(axis=0)):

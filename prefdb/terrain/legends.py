@@ -13,10 +13,7 @@ class Cover(NamedTuple):
 # The first word found in a class's name gives its cost. They follow the terrain factors that walking
 # studies use: about 1.2 for grass, 1.5 to 2 for brush and loose ground, and more for swamp.
 _COSTS = (
-    (
-        r"(water|lakes?|rivers?|sea|ocean|lagoons?|estuaries|cliff|motorway)\b(?! *(bank|shore|side|meadow|edge))",
-        None,
-    ),
+    (r"(water|lakes?|rivers?|sea|ocean|lagoons?|estuaries|cliff|motorway)\b(?! *(bank|shore|side|meadow|edge))", None),
     (r"mangrove|woody wetland", 8.0),
     (r"wetland|marsh|bog|swamp|intertidal|saline|rice", 5.0),
     (r"building|industrial|airport|port|mineral|dump|construction", 4.0),
@@ -91,9 +88,7 @@ def recognize(codes: Collection[int], file_name: str) -> str:
 
 
 def cover(name: str) -> Cover:
-    return Cover(
-        name, next((cost for words, cost in _COSTS if re.search(rf"\b({words})", name, re.I)), UNKNOWN_COST)
-    )
+    return Cover(name, next((cost for words, cost in _COSTS if re.search(rf"\b({words})", name, re.I)), UNKNOWN_COST))
 
 
 def covers(codes: Collection[int], names: Mapping[int, str]) -> dict[int, Cover]:

@@ -58,8 +58,7 @@ def load_tracks(conn: Connection, area: Area, selection: Selection) -> list[Leg]
         line = shapely.get_coordinates(shapely.from_wkb(wkb))
         inside = ((line >= 0) & (line < (area.width, area.height))).all(axis=1)
         longest = max(
-            np.split(np.arange(len(line)), np.flatnonzero(np.diff(inside)) + 1),
-            key=lambda run: inside[run].sum(),
+            np.split(np.arange(len(line)), np.flatnonzero(np.diff(inside)) + 1), key=lambda run: inside[run].sum()
         )
         if inside[longest].sum() > 1:
             tracks.append(Leg(track, line[longest], np.array(conditions, float), walker))

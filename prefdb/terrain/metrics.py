@@ -10,18 +10,11 @@ from prefdb.terrain.survey import Function, Pieces, Survey
 
 
 def errors(
-    survey: Survey,
-    function: Function,
-    tracks: Sequence[Leg],
-    scoring: Function | None = None,
-    way: str = "planned",
+    survey: Survey, function: Function, tracks: Sequence[Leg], scoring: Function | None = None, way: str = "planned"
 ) -> dict[str, Floats]:
     """For each track that can be planned. Costs are under `scoring`, or else under the function itself."""
     legs = with_waypoints(track._replace(track=number) for number, track in enumerate(tracks))
-    owner, pieces = (
-        np.array([leg.track for leg in legs]),
-        survey(function, legs, "walked", way, scoring=scoring),
-    )
+    owner, pieces = (np.array([leg.track for leg in legs]), survey(function, legs, "walked", way, scoring=scoring))
     cost, length = (pieces.totals(column, owner)[..., 0] for column in (pieces.cost, pieces.length))
     apart = pieces.totals(_distances(pieces) * pieces.length, owner)[..., 0]
     shares, planned = pieces.shares(owner, len(survey.area.classes)), (length > 0).all(axis=0)
@@ -43,9 +36,7 @@ def _distances(pieces: Pieces) -> Floats:
             if len(other):
                 line = shapely.linestrings(np.vstack([(0, 0), pieces.end[other]]))
                 shapely.prepare(line)  # indexed, so that the time grows with the length and not its square
-                distances[mine] = shapely.length(
-                    shapely.shortest_line(line, shapely.points(pieces.end[mine]))
-                )
+                distances[mine] = shapely.length(shapely.shortest_line(line, shapely.points(pieces.end[mine])))
     return distances
 
 

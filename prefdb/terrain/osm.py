@@ -57,22 +57,12 @@ def read_osm(path: Path) -> dict[str, list[Any]]:
     factory, shapes = osmium.geom.WKBFactory(), defaultdict(list)
     try:
         for item in osmium.FileProcessor(path).with_areas(keys).with_filter(keys):
-            if (
-                isinstance(item, osmium.osm.Area)
-                and (layer := _ground_layer(item.tags))
-                and item.num_rings()[0]
-            ):
+            if isinstance(item, osmium.osm.Area) and (layer := _ground_layer(item.tags)) and item.num_rings()[0]:
                 shapes[layer].append(shapely.from_wkb(factory.create_multipolygon(item)))
             elif isinstance(item, osmium.osm.Way) and (layer := _line_layer(item.tags)):
                 # An extract cuts ways at its edge, and leaves their other nodes without a place.
-                placed = (
-                    list(run)
-                    for valid, run in groupby(item.nodes, lambda node: node.location.valid())
-                    if valid
-                )
-                shapes[layer] += [
-                    shapely.LineString([(n.lon, n.lat) for n in run]) for run in placed if len(run) > 1
-                ]
+                placed = (list(run) for valid, run in groupby(item.nodes, lambda node: node.location.valid()) if valid)
+                shapes[layer] += [shapely.LineString([(n.lon, n.lat) for n in run]) for run in placed if len(run) > 1]
     except RuntimeError as error:
         raise PrefdbError(
             f"{path} cannot be read as OpenStreetMap data ({error}). Give an .osm or .osm.pbf file."
@@ -86,8 +76,7 @@ def _ground_layer(tags: Any) -> str | None:
     if tags.get("building", "no") not in ("no", "roof"):
         return "building"
     layer = next(
-        filter(None, (_GROUND.get(tags.get(key)) for key in ("natural", "waterway", "landuse", "leisure"))),
-        None,
+        filter(None, (_GROUND.get(tags.get(key)) for key in ("natural", "waterway", "landuse", "leisure"))), None
     )
     return None if _is(tags, "tunnel") else layer
 
@@ -123,9 +112,7 @@ def burn(shapes: dict[str, list[Any]], grid: Grid, classes: NDArray[np.int32]) -
     """A line takes every cell it touches, so that a river has no gap and a bridge no missing corner."""
     for layer in _LAYERS:
         on_grid = shapely.transform(shapes.get(layer, []), grid.cells_of, interleaved=False)
-        on_grid = on_grid[
-            shapely.intersects(shapely.envelope(on_grid), shapely.box(0, 0, grid.width, grid.height))
-        ]
+        on_grid = on_grid[shapely.intersects(shapely.envelope(on_grid), shapely.box(0, 0, grid.width, grid.height))]
         is_line = shapely.get_dimensions(on_grid) == 1
         for chosen, touched in ((on_grid[~is_line], False), (on_grid[is_line], True)):
             if len(chosen):

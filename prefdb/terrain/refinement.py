@@ -56,12 +56,8 @@ class _Learner(tf.Module):
         return tf.linalg.matvec(self.spreads[name].astype(np.float32), self.changes[name])
 
     def function(self) -> Function:
-        parts = {
-            name: (self.default[name] + self._part(name).numpy()).round(6).tolist() for name in self.spreads
-        }
-        return functions.with_quadratics(
-            self.start | parts, self.area, self.base + self.changes["classes"].numpy()
-        )
+        parts = {name: (self.default[name] + self._part(name).numpy()).round(6).tolist() for name in self.spreads}
+        return functions.with_quadratics(self.start | parts, self.area, self.base + self.changes["classes"].numpy())
 
     def amounts(self, pieces: Pieces, legs: Sequence[Leg]) -> dict[str, Any]:
         """The mean share of a track, less that of its plan, that each part of the function bears on."""
@@ -75,9 +71,7 @@ class _Learner(tf.Module):
         by_class = coo_array((weight, (pieces.cover, np.arange(len(weight)))), (len(self.base), len(weight)))
         amounts = {
             "classes": (by_class @ (terms[:, :, None] * terms[:, None]).reshape(-1, 25)).reshape(-1, 5, 5),
-            "slope": np.bincount(
-                np.r_[below, below + 1], np.r_[weight * (1 - above), weight * above], len(knots)
-            ),
+            "slope": np.bincount(np.r_[below, below + 1], np.r_[weight * (1 - above), weight * above], len(knots)),
             "steepness": np.bincount(pieces.steepness, weight, len(self.default["steepness"])),
             "relief": np.bincount(pieces.relief, weight, len(self.default["relief"])),
         }
@@ -97,12 +91,7 @@ class _Learner(tf.Module):
 
 
 def refine(
-    survey: Survey,
-    default: Function,
-    start: Function,
-    legs: Sequence[Leg],
-    rng: np.random.Generator,
-    effort: float = 1,
+    survey: Survey, default: Function, start: Function, legs: Sequence[Leg], rng: np.random.Generator, effort: float = 1
 ) -> Function:
     learner = _Learner(default, start, survey, len(legs))
     steps = round(effort * np.clip(8 * len(legs) / _BATCH, *_STEPS))

@@ -93,9 +93,7 @@ def simulate(
             drop_area(conn, name)
 
 
-def _write_tracks(
-    db: Database, name: str, folder: Path, count: int, habits: Habits, seed: int
-) -> tuple[Path, Path]:
+def _write_tracks(db: Database, name: str, folder: Path, count: int, habits: Habits, seed: int) -> tuple[Path, Path]:
     rng = np.random.default_rng(seed)
     with db.connect() as conn:
         grid = Grid.stored(find_area(conn, name))
@@ -118,12 +116,10 @@ def _write_tracks(
             query = """SELECT ST_AsBinary(geom) FROM terrain_route_summary(%s, %s::geometry, %s::geometry, %s, %s, %s,
                                                                            via => %s::text[]::geometry[])"""
             conditions = *weather.iloc[day, 1:], speeds[day]
-            if wkb := conn.execute(
-                query, [name, points[0], points[-1], *conditions, list(points[1:-1])]
-            ).fetchall()[0][0]:
-                return (
-                    np.column_stack(grid.cells_of(*shapely.get_coordinates(shapely.from_wkb(wkb)).T)) * cell_m
-                )
+            if wkb := conn.execute(query, [name, points[0], points[-1], *conditions, list(points[1:-1])]).fetchall()[0][
+                0
+            ]:
+                return np.column_stack(grid.cells_of(*shapely.get_coordinates(shapely.from_wkb(wkb)).T)) * cell_m
         raise PrefdbError(f"{name!r} has too little passable ground to simulate tracks on.")
 
     tracks = []
@@ -134,9 +130,9 @@ def _write_tracks(
             time = (_FIRST_DAY.timestamp() + 86400 * day + 36000 + 3.6 * metres / speeds[day]).round(1)
             tracks.append(np.column_stack([np.full(len(lon), day), time, lon, lat]))
     paths = folder / "tracks.csv", folder / "weather.csv"
-    pd.DataFrame(np.vstack(tracks), columns=["trip_id", "time", "lon", "lat"]).astype(
-        {"trip_id": int}
-    ).to_csv(paths[0], index=False)
+    pd.DataFrame(np.vstack(tracks), columns=["trip_id", "time", "lon", "lat"]).astype({"trip_id": int}).to_csv(
+        paths[0], index=False
+    )
     weather.to_csv(paths[1], index=False)
     return paths
 
@@ -155,17 +151,9 @@ def _stops(rng: np.random.Generator, grid: Grid, reach: float, habits: Habits) -
     return np.column_stack([stops.real, stops.imag])
 
 
-def _walked(
-    route: NDArray[Any], habits: Habits, rng: np.random.Generator
-) -> tuple[NDArray[Any], NDArray[Any]]:
+def _walked(route: NDArray[Any], habits: Habits, rng: np.random.Generator) -> tuple[NDArray[Any], NDArray[Any]]:
     """Fixes in metres, and how far along the route each is."""
-    fixes = (
-        shapely.get_coordinates(shapely.segmentize(shapely.linestrings(route), 25)) if any(habits) else route
-    )
+    fixes = shapely.get_coordinates(shapely.segmentize(shapely.linestrings(route), 25)) if any(habits) else route
     metres = np.r_[0, np.hypot(*np.diff(fixes, axis=0).T).cumsum()]
-    drift = gaussian_filter(rng.normal(0, habits.wandering_m, fixes.shape), (4, 0)) * np.sqrt(
-        8 * np.sqrt(np.pi)
-    )
-    return fixes + rng.normal(0, habits.offset_m, 2) + rng.normal(
-        0, habits.offset_m / 3, fixes.shape
-    ) + drift, metres
+    drift = gaussian_filter(rng.normal(0, habits.wandering_m, fixes.shape), (4, 0)) * np.sqrt(8 * np.sqrt(np.pi))
+    return fixes + rng.normal(0, habits.offset_m, 2) + rng.normal(0, habits.offset_m / 3, fixes.shape) + drift, metres

@@ -56,9 +56,7 @@ def conditions_of(legs: Sequence[Leg], function: Function) -> Floats:
 def terms_of(function: Function, slopes: NDArray[Any], conditions: Floats) -> NDArray[np.float32]:
     """Rows of 1, slope, speed, temperature and precipitation, as the quadratics take them."""
     raw = np.column_stack([slopes, conditions]).clip(function["low"], function["high"])
-    return np.column_stack([np.ones(len(raw)), (raw - function["centre"]) / function["scale"]]).astype(
-        np.float32
-    )
+    return np.column_stack([np.ones(len(raw)), (raw - function["centre"]) / function["scale"]]).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -66,9 +64,7 @@ class Survey:
     workers: Workers
     area: Area
 
-    def __call__(
-        self, function: Function, legs: Sequence[Leg], *ways: str, scoring: Function | None = None
-    ) -> Pieces:
+    def __call__(self, function: Function, legs: Sequence[Leg], *ways: str, scoring: Function | None = None) -> Pieces:
         """The ways are `walked`, `matched` to the cheapest line near the fixes, `planned`, `straight` and `around`."""
         texts = json.dumps(function), scoring and json.dumps(scoring)
         conditions, size = conditions_of(legs, function), min(_MOST_LEGS, -(-len(legs) // len(self.workers)))
@@ -76,13 +72,9 @@ class Survey:
         def ask(conn: Connection, start: int) -> dict[str, NDArray[Any]]:
             lines, request = [leg.line for leg in legs[start : start + size]], io.BytesIO()
             first = np.cumsum([0, *map(len, lines[:-1])])
-            np.savez(
-                request, points=np.vstack(lines), first=first, conditions=conditions[start : start + size]
-            )
+            np.savez(request, points=np.vstack(lines), first=first, conditions=conditions[start : start + size])
             arguments = self.area.name, *texts, list(ways), request.getvalue()
-            answer = conn.execute(
-                "SELECT _terrain_survey(%s, %s, %s, %s, %b)", arguments, binary=True
-            ).fetchall()[0][0]
+            answer = conn.execute("SELECT _terrain_survey(%s, %s, %s, %s, %b)", arguments, binary=True).fetchall()[0][0]
             columns = dict(np.load(io.BytesIO(answer)))
             return columns | {"leg": columns["leg"] + start}
 

@@ -39,9 +39,7 @@ def import_tracks(
         area = find_area(conn, name)
         grid, (west, south, east, north) = Grid.stored(area), area.bounds
         options = replace(options, timezone=area.timezone, bounds=(west, south, east, north))
-        known = {
-            key for (key,) in conn.execute("SELECT key FROM terrain_track WHERE area_id = %s", [area.id])
-        }
+        known = {key for (key,) in conn.execute("SELECT key FROM terrain_track WHERE area_id = %s", [area.id])}
         columns = "area_id, key, part, external_id, driver, started_at, ended_at, speed_kmh, geom"
         with conn.cursor().copy(f"COPY terrain_track ({columns}) FROM STDIN") as copy:
             for track in read_tracks(paths, options, reading):
@@ -55,9 +53,7 @@ def import_tracks(
                 for number, part in enumerate(parts):
                     copy.write_row((area.id, track.key, number, track.external_id, track.driver, *part))
                     known.add(track.key)
-                outcomes[
-                    "stored" if parts else "too_short" if inside.any() or not inside.size else "off_map"
-                ] += 1
+                outcomes["stored" if parts else "too_short" if inside.any() or not inside.size else "off_map"] += 1
         if outcomes.keys() == {"off_map"}:
             raise PrefdbError(
                 f"None of the tracks is in {name!r}, at {west:.4f},{south:.4f},{east:.4f},{north:.4f}. Check the area."
@@ -126,11 +122,7 @@ def _parts(track: Track, inside: NDArray[np.bool_]) -> Iterator[tuple[Any, ...]]
                 moving = (seconds > 0) & (metres > _MOVING * seconds)
                 speed = 3.6 * metres[moving].sum() / seconds[moving].sum() if moving.any() else None
                 times = run[run[:, 2] >= 0, 2]  # receivers with no clock write dates before 1970
-                span = (
-                    [datetime.fromtimestamp(time, UTC) for time in times[[0, -1]]]
-                    if len(times)
-                    else [None, None]
-                )
+                span = [datetime.fromtimestamp(time, UTC) for time in times[[0, -1]]] if len(times) else [None, None]
                 line = shapely.set_srid(shapely.linestrings(run[:, :2]), 4326)
                 yield *span, speed, shapely.to_wkb(line, hex=True, include_srid=True)
 

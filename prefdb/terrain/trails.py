@@ -22,16 +22,12 @@ def wear_trails(survey: Survey, function: Function, legs: Sequence[Leg]) -> Func
     wear = pd.Series([], pd.Index([], np.int64), float)
     for _ in progress.track(range(_ROUNDS), "Looking for trails that the map lacks"):
         pieces = survey(function, legs, "matched", "planned")
-        visits = pd.DataFrame(
-            {"cell": pieces.cell @ (1, area.width), "way": pieces.way, "track": track[pieces.leg]}
-        )
+        visits = pd.DataFrame({"cell": pieces.cell @ (1, area.width), "way": pieces.way, "track": track[pieces.leg]})
         counts = visits.drop_duplicates().value_counts(["cell", "way"]).unstack(fill_value=0)
         counts = counts.reindex(counts.index.union(wear.index), columns=[0, 1], fill_value=0)
         excess, both = counts[0] - counts[1], counts[0] + counts[1]
         # Anyone who may route can see a trail, so among several people one's own way, say from home, is none.
-        walkers = (
-            visits.assign(walker=walker[pieces.leg])[pieces.way == 0].groupby("cell")["walker"].nunique()
-        )
+        walkers = visits.assign(walker=walker[pieces.leg])[pieces.way == 0].groupby("cell")["walker"].nunique()
         common = walkers.reindex(counts.index, fill_value=0) >= min(2, len(people))
         chosen = counts.index.isin(wear.index) | common & (excess >= _SURPRISE * np.sqrt(both))
         wear = (_RATE * excess / (both + 3))[chosen].add(wear, fill_value=0).clip(0, _MOST_WEAR)

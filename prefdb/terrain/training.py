@@ -34,9 +34,7 @@ def stages(
     default = functions.with_ranges(default, survey.area, tracks)
     with progress.step(f"Inducing costs from {len(tracks):,} tracks"):
         function = induce(survey, default, tracks)
-    few = tracks[
-        : np.clip(round(_TUNING_SHARE * len(tracks)), min(100, 1 + len(tracks) // 2), _MOST_TUNING_TRACKS)
-    ]
+    few = tracks[: np.clip(round(_TUNING_SHARE * len(tracks)), min(100, 1 + len(tracks) // 2), _MOST_TUNING_TRACKS)]
     if paper:
         yield "induced", function
         yield "induced_tuned", tuning.tune(survey, function, few, tuning.PAPER_WIDTH)
@@ -69,9 +67,7 @@ def _affordable(tracks: list[Leg]) -> list[Leg]:
     return tracks[:count]
 
 
-def train(
-    db: Database, name: str, selection: Selection, seed: int = 0, paper: bool = False
-) -> dict[str, Any]:
+def train(db: Database, name: str, selection: Selection, seed: int = 0, paper: bool = False) -> dict[str, Any]:
     with db.writer() as conn, Workers(db) as workers:
         area = find_area(conn, name)
         tracks = load_tracks(conn, area, selection)
@@ -79,14 +75,8 @@ def train(
         *_, (_, function) = stages(
             Survey(workers, area), functions.stored(conn, area, untrained=True), tracks, seed, paper
         )
-        scores = {
-            "tracks": len(tracks),
-            "trail_cells": len(function["trails"]),
-            "updates": len(function["updates"]),
-        }
-        model = functions.publish(
-            conn, area, function, {"seed": seed, "paper": paper, **selection.settings()}, scores
-        )
+        scores = {"tracks": len(tracks), "trail_cells": len(function["trails"]), "updates": len(function["updates"])}
+        model = functions.publish(conn, area, function, {"seed": seed, "paper": paper, **selection.settings()}, scores)
     typical = dict(zip(functions.TERMS[2:], function["typical"], strict=True))
     return {
         "area": name,
@@ -99,27 +89,21 @@ def train(
 
 def _note_weather(tracks: Sequence[Leg]) -> None:
     if unknown := sum(np.isnan(track.conditions[1:]).all() for track in tracks):
-        progress.say(
-            f"{unknown:,} of {len(tracks):,} tracks have no weather; `prefdb import weather` adds it."
-        )
+        progress.say(f"{unknown:,} of {len(tracks):,} tracks have no weather; `prefdb import weather` adds it.")
 
 
 def tune(db: Database, name: str, selection: Selection, width: float, seed: int = 0) -> dict[str, Any]:
     """Tune the published function, or the default one, and publish the result."""
     with db.writer() as conn, Workers(db) as workers:
         area = find_area(conn, name)
-        tracks = _shuffled(load_tracks(conn, area, selection), np.random.default_rng(seed))[
-            :_MOST_TUNING_TRACKS
-        ]
+        tracks = _shuffled(load_tracks(conn, area, selection), np.random.default_rng(seed))[:_MOST_TUNING_TRACKS]
         _note_weather(tracks)
         survey, before = Survey(workers, area), functions.stored(conn, area)
         if not before["from_tracks"]:
             before = functions.with_medians(before, tracks)
         function = tuning.tune(survey, before, tracks, width, selection.region)
         scores = {"tracks": len(tracks), "updates": len(function["updates"]) - len(before["updates"])}
-        model = functions.publish(
-            conn, area, function, {"seed": seed, "width": width, **selection.settings()}, scores
-        )
+        model = functions.publish(conn, area, function, {"seed": seed, "width": width, **selection.settings()}, scores)
     return {"area": name, "model": model, **scores}
 
 
@@ -133,16 +117,10 @@ def supply(db: Database, name: str, path: Path) -> dict[str, Any]:
             [(cost, area.id, code) for code, cost in costs.items()],
         )
         model = functions.publish(conn, area, function, {"supplied": path.name}, {})
-        return {
-            "area": name,
-            "model": model,
-            "classes": functions.class_costs(function, find_area(conn, name)),
-        }
+        return {"area": name, "model": model, "classes": functions.class_costs(function, find_area(conn, name))}
 
 
-def evaluate(
-    db: Database, name: str, selection: Selection, seed: int = 0, truth: Path | None = None
-) -> dict[str, Any]:
+def evaluate(db: Database, name: str, selection: Selection, seed: int = 0, truth: Path | None = None) -> dict[str, Any]:
     """Train on nine tenths of the tracks and score on the rest. Nothing is published."""
     with db.connect() as conn, Workers(db) as workers:
         area = find_area(conn, name)
@@ -161,9 +139,7 @@ def evaluate(
             "default": metrics.errors(survey, default, test, scoring),
         }
         if not len(found["default"]["distance_m"]):
-            raise PrefdbError(
-                "No held-out track has ends that a route can join. Check which classes are impassable."
-            )
+            raise PrefdbError("No held-out track has ends that a route can join. Check which classes are impassable.")
         for paper in (True, False):
             for stage, function in stages(survey, default, training, seed, paper):
                 found[stage] = metrics.errors(survey, function, test, scoring)

@@ -36,17 +36,13 @@ def tune(
     size, classes = max(-(-len(tracks) // _ROUNDS), min(len(tracks), 10)), len(survey.area.classes)
     for turn in progress.track(range(_ROUNDS), "Tuning by pairwise comparison"):
         batch = np.arange(turn * size, (turn + 1) * size) % len(tracks)
-        legs = for_learning(
-            tracks[place]._replace(track=number) for number, place in enumerate(batch.tolist())
-        )
+        legs = for_learning(tracks[place]._replace(track=number) for number, place in enumerate(batch.tolist()))
         owner, pieces = np.array([leg.track for leg in legs]), survey(function, legs, "walked", "planned")
         inside = _within(survey, pieces, region) if region else pieces
         walked, planned = inside.shares(owner, classes)
         slopes = inside.mean_slopes(owner, classes)
         # Bells that overlap would add up to one large update, so they share it.
-        near = np.exp(
-            -(((conditions[batch, None] - conditions[batch]) / widths[1:]) ** 2).sum(axis=2) / 2
-        ).sum(axis=1)
+        near = np.exp(-(((conditions[batch, None] - conditions[batch]) / widths[1:]) ** 2).sum(axis=2) / 2).sum(axis=1)
         compared = (walked.any(axis=1) & planned.any(axis=1))[:, None]
         updates = []
         for number, cover in np.argwhere(compared & (np.abs(planned - walked) >= _LEAST_SHARE)):
@@ -59,7 +55,5 @@ def tune(
 
 
 def _within(survey: Survey, pieces: Pieces, region: str) -> Pieces:
-    inside = shapely.contains_xy(
-        shapely.from_wkt(region), *Grid.stored(survey.area).lonlat_of(*(pieces.cell + 0.5).T)
-    )
+    inside = shapely.contains_xy(shapely.from_wkt(region), *Grid.stored(survey.area).lonlat_of(*(pieces.cell + 0.5).T))
     return Pieces(**{name: column[inside] for name, column in vars(pieces).items()})

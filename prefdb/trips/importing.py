@@ -37,9 +37,7 @@ def import_trips(
     }
 
 
-def dry_run(
-    db: Database | None, paths: Sequence[Path], options: ReadOptions, query: str | None
-) -> dict[str, Any]:
+def dry_run(db: Database | None, paths: Sequence[Path], options: ReadOptions, query: str | None) -> dict[str, Any]:
     reading = Reading()
     options = network.on_any_map(db, options)
     sizes = [len(track.lon) for track in _read(db, paths, query, options, reading)]

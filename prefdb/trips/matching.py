@@ -24,9 +24,7 @@ def match_pending(db: Database, conn: Connection) -> int:
         with Workers(db) as workers:
             done = _on_standbys(conn, workers, batches) if db.standbys else workers.map(_match, batches)
             list(progress.track(done, "Matching trips to the roads", len(batches)))
-        conn.execute(
-            "SELECT _analyze('trip (status, driver, started_at, track_id, simulated), trip_route (trip_id)')"
-        )
+        conn.execute("SELECT _analyze('trip (status, driver, started_at, track_id, simulated), trip_route (trip_id)')")
     return sum(len(ids) for (ids,) in batches)
 
 

@@ -30,9 +30,7 @@ def import_speeds(db: Database, path: Path, options: ReadOptions, replace: bool)
             _store(conn, *_by_road(speeds), last_old, replace)
             store_skipped_rows(conn, reading)
         with progress.step("Attaching the speeds to the map"):
-            conn.execute(
-                "SELECT _analyze('speed (id, osm_way_id, direction, geom)'); SELECT _attach_speeds()"
-            )
+            conn.execute("SELECT _analyze('speed (id, osm_way_id, direction, geom)'); SELECT _attach_speeds()")
         if not value(conn, "SELECT EXISTS (SELECT FROM arc_speed WHERE speed_id > %s)", last_old):
             raise PrefdbError(
                 f"No road in {path} is on the map, by its way id or within 50 m. Import the map of its area."

@@ -114,10 +114,7 @@ def test_psql(server):
 def test_sqlalchemy_with_geoalchemy2(server, engine):
     ends = [from_shape(Point(*place), 4326) for place in ((9.575, 56.805), (9.625, 56.792))]
     route = sqlalchemy.func.personal_route(
-        "1",
-        *(sqlalchemy.type_coerce(end, Geometry) for end in ends),
-        sqlalchemy.text(f"'{NOON}'"),
-        type_=Geometry,
+        "1", *(sqlalchemy.type_coerce(end, Geometry) for end in ends), sqlalchemy.text(f"'{NOON}'"), type_=Geometry
     )
     with Session(engine) as session:
         line = session.scalar(sqlalchemy.select(route))
@@ -161,9 +158,7 @@ def test_clients_that_share_a_pooled_connection_get_their_own_routes(server, poo
     ]
     with psycopg.connect(server["url"]) as direct, ExitStack() as stack:
         expected = [direct.execute(query).fetchall() for query in queries]
-        clients = [
-            stack.enter_context(psycopg.connect(server["url"], port=pooled, autocommit=True)) for _ in queries
-        ]
+        clients = [stack.enter_context(psycopg.connect(server["url"], port=pooled, autocommit=True)) for _ in queries]
         assert len({value(client, "SELECT pg_backend_pid()") for client in clients}) == 1
         for _ in range(2):
             assert [

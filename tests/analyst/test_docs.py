@@ -17,9 +17,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^ *```sql\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
 def test_sql_examples_run(fleet, page):
     fleet.execute("SET LOCAL search_path = public, prefdb")  # as in `prefdb psql`
     for block in BLOCK.findall(page.read_text()):
@@ -30,9 +28,7 @@ def test_sql_examples_run(fleet, page):
 
 def commands(group, path="prefdb"):
     for name, command in group.commands.items():
-        yield from (
-            commands(command, f"{path} {name}") if isinstance(command, click.Group) else [f"{path} {name}"]
-        )
+        yield from (commands(command, f"{path} {name}") if isinstance(command, click.Group) else [f"{path} {name}"])
 
 
 def test_every_command_is_in_the_reference():

@@ -48,13 +48,8 @@ def test_alternatives_begin_with_the_route_and_differ_clearly(fussy):
         assert found[0] == best
         if best["status"] == "ok":
             costs = [route["cost"] for route in found]
-            assert (
-                all(a <= b * (1 + 1e-5) for a, b in itertools.pairwise(costs)) and costs[-1] <= 1.5 * costs[0]
-            )
-            lines = [
-                shapely.transform(shapely.from_wkb(route["geom"]), lambda xy: xy * (0.5476, 1))
-                for route in found
-            ]
+            assert all(a <= b * (1 + 1e-5) for a, b in itertools.pairwise(costs)) and costs[-1] <= 1.5 * costs[0]
+            lines = [shapely.transform(shapely.from_wkb(route["geom"]), lambda xy: xy * (0.5476, 1)) for route in found]
             for one, other in itertools.combinations(lines, 2):
                 assert shapely.shared_paths(one, other).geoms[0].length < 0.75 * min(one.length, other.length)
             counts.append(len(found))
@@ -67,9 +62,7 @@ def test_alternatives_report_true_costs_and_keep_out_of_closed_roads(fleet):
     query = f"SELECT * FROM personal_route_alternatives(7, {WEST}, {EAST}, preference => 'shortest', k => 5)"
     found = rows(fleet, query)
     assert 2 < len(found) <= 5
-    assert [route["cost"] for route in found] == pytest.approx(
-        [route["distance_m"] for route in found], rel=1e-4
-    )
+    assert [route["cost"] for route in found] == pytest.approx([route["distance_m"] for route in found], rel=1e-4)
     assert not value(fleet, f"SELECT bool_or(ST_Intersects(r.geom, closure.geom)) FROM ({query}) r, closure")
 
 
@@ -93,9 +86,7 @@ def test_an_explanation_adds_up_to_the_summary(fussy):
         assert len(parts) == 12
         assert parts["distance"]["amount"] == pytest.approx(route["distance_m"], rel=1e-4)
         assert parts["duration"]["amount"] == pytest.approx(route["duration_s"], rel=1e-4)
-        total = {
-            name: sum(part[name] for part in parts.values()) for name in ("share", "cost", "fastest_cost")
-        }
+        total = {name: sum(part[name] for part in parts.values()) for name in ("share", "cost", "fastest_cost")}
         assert total["share"] == pytest.approx(1)
         if route["cost"] < 10_000:  # else it holds the surcharge for a private road
             assert total["cost"] == pytest.approx(route["cost"], rel=1e-4)
@@ -108,19 +99,12 @@ def test_an_explanation_counts_the_turns_of_both_routes(fleet):
     count = f"""
         SELECT sum(left_turn) FROM (SELECT edge AS from_arc, lead(edge) OVER (ORDER BY seq) AS to_arc
             FROM personal_route_steps('carla', {WEST}, {EAST}, {NOON}, preference => %s)) step JOIN turn USING (from_arc, to_arc)"""
-    [left] = rows(
-        fleet, f"SELECT * FROM explain_route('carla', {WEST}, {EAST}, {NOON}) WHERE feature = 'left_turn'"
-    )
-    assert (left["amount"], left["fastest_amount"]) == (
-        value(fleet, count, None),
-        value(fleet, count, "fastest"),
-    )
+    [left] = rows(fleet, f"SELECT * FROM explain_route('carla', {WEST}, {EAST}, {NOON}) WHERE feature = 'left_turn'")
+    assert (left["amount"], left["fastest_amount"]) == (value(fleet, count, None), value(fleet, count, "fastest"))
     assert left["cost"] == pytest.approx(left["amount"] * left["weight"] * left["multiplier"])
 
 
-@pytest.mark.parametrize(
-    "option", ["", OPTIONS[1], ", avoid => ST_Expand(ST_Point(9.608, 56.803, 4326), 0.002)"]
-)
+@pytest.mark.parametrize("option", ["", OPTIONS[1], ", avoid => ST_Expand(ST_Point(9.608, 56.803, 4326), 0.002)"])
 @pytest.mark.parametrize("seconds", [100, 240])
 def test_an_isochrone_holds_the_places_that_routes_reach_in_time(fussy, option, seconds):
     query = f"""
@@ -139,9 +123,7 @@ def test_an_isochrone_holds_the_places_that_routes_reach_in_time(fussy, option, 
 
 def test_an_isochrone_of_no_time_is_a_spot_and_bad_input_is_named(fleet):
     assert 0 < value(fleet, f"SELECT ST_Area(personal_isochrone(NULL, {CENTRE}, 0)::geography)") < 10_000
-    everything = (
-        f"SELECT bool_and(ST_Covers(area, geom)) FROM personal_isochrone(1, {CENTRE}, 86400) area, vertex"
-    )
+    everything = f"SELECT bool_and(ST_Covers(area, geom)) FROM personal_isochrone(1, {CENTRE}, 86400) area, vertex"
     assert value(fleet, everything)
     cases = {"ST_Point(0, 0), 60": "from any road", "NULL, 60": "not a point"}
     cases |= {f"{CENTRE}, {seconds}": "seconds must be" for seconds in ("-1", "'NaN'", "NULL", "1e9")}
@@ -156,31 +138,13 @@ def test_training_weighs_a_users_feature(fleet_db, new_database):
     in_zone = f"SELECT amount FROM explain_route(NULL, {WEST}, {EAST}) WHERE feature = 'zone'"
     with new_database(fleet_db) as db, db.connect() as conn:
         conn.execute(
-            "SELECT add_feature('zone', %s, 'm'), add_feature('noise', '(arc.id %% 2) * arc.length_m', 'm')",
-            [zone],
+            "SELECT add_feature('zone', %s, 'm'), add_feature('noise', '(arc.id %% 2) * arc.length_m', 'm')", [zone]
         )
-        simulation.simulate(
-            db, 300, [{"duration": 0.1, "distance": 0.05, "zone": 0.3, "u_turn": 60.0}], drivers=6
-        )
-        run(
-            db,
-            "train",
-            "--simulated",
-            "--clusters",
-            1,
-            "--road-rounds",
-            0,
-            "--iterations",
-            1000,
-            "--no-safeguards",
-        )
+        simulation.simulate(db, 300, [{"duration": 0.1, "distance": 0.05, "zone": 0.3, "u_turn": 60.0}], drivers=6)
+        run(db, "train", "--simulated", "--clusters", 1, "--road-rounds", 0, "--iterations", 1000, "--no-safeguards")
         worth = dict(conn.execute("SELECT feature, worth_s FROM cluster_weight WHERE cluster = 0").fetchall())
         assert worth["zone"] > max(5 * worth["noise"], worth["distance"])
-        assert (
-            value(conn, in_zone)
-            == 0
-            < value(conn, in_zone.replace(EAST, f"{EAST}, preference => 'shortest'"))
-        )
+        assert value(conn, in_zone) == 0 < value(conn, in_zone.replace(EAST, f"{EAST}, preference => 'shortest'"))
 
 
 def test_a_feature_can_be_weighed_at_once_and_replaced(fleet):

@@ -41,8 +41,7 @@ def test_no_person_is_shown_unless_asked(reported, new_database, tmp_path):
     assert run(reported, "report", "-o", path)["single_trips"] == 0
     assert not layers(path)["trips"] and layers(path)["driven"]
     assert not any(
-        re.search(rf"\b{name}\b", re.sub(r'base64,[^"]*|id="layers".*', "", path.read_text()))
-        for name in NAMES
+        re.search(rf"\b{name}\b", re.sub(r'base64,[^"]*|id="layers".*', "", path.read_text())) for name in NAMES
     )
     run(reported, "report", "-o", path, "--driver", "ben", "--trips", 2)
     assert [trip["label"].split(",")[0] for trip in layers(path)["trips"]] == ["ben", "ben"]

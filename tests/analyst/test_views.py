@@ -81,9 +81,7 @@ def test_clusters_are_named_and_worded_from_their_weights(fleet):
         "avoids minor roads",
         "like the fleet",
     ]
-    assert (
-        value(fleet, "SELECT in_words FROM cluster_profile WHERE cluster = 1") == "a left turn is worth 14 s"
-    )
+    assert value(fleet, "SELECT in_words FROM cluster_profile WHERE cluster = 1") == "a left turn is worth 14 s"
     fleet_trips, *others = value(fleet, "SELECT array_agg(trips) FROM cluster_profile")
     assert fleet_trips == sum(others) == value(fleet, "SELECT trips FROM model_history WHERE area IS NULL")
 
@@ -111,9 +109,7 @@ def test_context_is_the_local_hour_and_the_recorded_weather(fleet):
     fleet.execute("""
         UPDATE trip SET started_at = '2024-04-02 06:30Z';
         INSERT INTO weather (time, until, weather) VALUES ('2024-04-02 06:00Z', '2024-04-02 07:00Z', 'fog')""")
-    assert fleet.execute("SELECT DISTINCT hour, weather FROM preference_by_context").fetchall() == [
-        (8, "fog")
-    ]
+    assert fleet.execute("SELECT DISTINCT hour, weather FROM preference_by_context").fetchall() == [(8, "fog")]
 
 
 def test_trips_are_nearer_to_their_predictions_than_to_the_fastest_routes(fleet):

@@ -13,9 +13,7 @@ def graphs(draw, costs):
 @pytest.fixture(scope="package")
 def edges_conn(new_database):
     with new_database() as db, db.connect() as conn:
-        conn.execute(
-            "CREATE TABLE edge (id bigint, source bigint, target bigint, cost float8, reverse_cost float8)"
-        )
+        conn.execute("CREATE TABLE edge (id bigint, source bigint, target bigint, cost float8, reverse_cost float8)")
         yield conn
 
 

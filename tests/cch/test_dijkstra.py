@@ -42,9 +42,7 @@ def same_rows(found, expected, exact):
 
 
 def check_steps(rows, edges, directed):
-    steps = {
-        (id, a, b, cost) for id, s, t, c, r in edges for a, b, cost in ((s, t, c), (t, s, r)) if cost >= 0
-    }
+    steps = {(id, a, b, cost) for id, s, t, c, r in edges for a, b, cost in ((s, t, c), (t, s, r)) if cost >= 0}
     steps |= set() if directed else {(id, b, a, cost) for id, a, b, cost in steps}
     assert [row[0] for row in rows] == list(range(1, len(rows) + 1))
     for (start, end), group in itertools.groupby(rows, lambda row: row[2:4]):
@@ -73,9 +71,7 @@ def test_random_graphs(edges_conn, graph, directed, seed):
             found, expected = both(conn, "cch_dijkstra", "pgr_dijkstra", arguments)
             check_steps(found, edges, directed)
             same_rows(*([row[2:] for row in rows if row[5] == -1] for rows in (found, expected)), 4)
-        same_rows(
-            *both(conn, "cch_dijkstra_cost_matrix", "pgr_dijkstraCostMatrix", f"{starts}, {directed}"), 2
-        )
+        same_rows(*both(conn, "cch_dijkstra_cost_matrix", "pgr_dijkstraCostMatrix", f"{starts}, {directed}"), 2)
 
 
 @pytest.mark.parametrize("directed", [True, False])
@@ -104,15 +100,12 @@ def test_edge_queries(conn, query):
     build(conn, LINE, query)
     found, expected = both(conn, "cch_dijkstra", "pgr_dijkstra", "ARRAY[1, 2, 3], ARRAY[1, 2, 3]", query)
     assert found == expected
-    found, expected = both(
-        conn, "cch_dijkstra_cost_matrix", "pgr_dijkstraCostMatrix", "ARRAY[1, 2, 3]", query
-    )
+    found, expected = both(conn, "cch_dijkstra_cost_matrix", "pgr_dijkstraCostMatrix", "ARRAY[1, 2, 3]", query)
     assert found == expected
 
 
 @pytest.mark.parametrize(
-    "arguments",
-    ["1, 1", "1, 99", "NULL::int, 2", "1, 2, NULL", "'{}'::int[], 2", "NULL::int[], 2", "1::int2, 3::int8"],
+    "arguments", ["1, 1", "1, 99", "NULL::int, 2", "1, 2, NULL", "'{}'::int[], 2", "NULL::int[], 2", "1::int2, 3::int8"]
 )
 def test_odd_arguments(conn, arguments):
     build(conn, LINE)

@@ -8,16 +8,7 @@ from prefdb.learning.settings import PAPER
 from prefdb.roads.importing import import_osm
 from tests.conftest import run
 
-QUICK = (
-    "--iterations",
-    1600,
-    "--pathfinding-interval",
-    100,
-    "--clustering-interval",
-    100,
-    "--road-rounds",
-    20,
-)
+QUICK = ("--iterations", 1600, "--pathfinding-interval", 100, "--clustering-interval", 100, "--road-rounds", 20)
 
 
 @pytest.fixture(scope="package")
@@ -37,19 +28,7 @@ def db(new_database, town):
 def trained(new_database, town):
     """Three preferences that depend on driver, hour and weather, and a model of them. Leave it unchanged."""
     with new_database(town) as db:
-        run(
-            db,
-            "simulate",
-            "--trips",
-            2400,
-            "--preferences",
-            3,
-            "--drivers",
-            8,
-            "--by-context",
-            "--noise",
-            0.05,
-        )
+        run(db, "simulate", "--trips", 2400, "--preferences", 3, "--drivers", 8, "--by-context", "--noise", 0.05)
         run(db, "train", "--clusters", 4, *QUICK)
         yield db
 
@@ -64,7 +43,5 @@ def distance(conn, model, ids, preference=None):
 @pytest.fixture(autouse=True)
 def brief_paper(monkeypatch):
     """Its 10,000 steps would take most of the time of every evaluation."""
-    brief = replace(
-        PAPER, iterations=600, pathfinding_interval=60, clustering_interval=60, learning_rate=0.02
-    )
+    brief = replace(PAPER, iterations=600, pathfinding_interval=60, clustering_interval=60, learning_rate=0.02)
     monkeypatch.setattr("prefdb.learning.evaluation.PAPER", brief)

@@ -33,9 +33,7 @@ def test_each_part_of_table_2():
         at - 2 for at in (wednesday, summer, context.WEATHER + 1, context.START, context.END + 2)
     ]
     assert (
-        encode(datetime(2024, 7, 3), south=True)[context.SEASON]
-        == encode(datetime(2024, 12, 3))[context.SEASON]
-        == 1
+        encode(datetime(2024, 7, 3), south=True)[context.SEASON] == encode(datetime(2024, 12, 3))[context.SEASON] == 1
     )
     assert np.abs(encode(datetime(2024, 7, 3, 23, 59))[:2] - encode(datetime(2024, 7, 3))[:2]).max() < 0.01
 
@@ -43,9 +41,7 @@ def test_each_part_of_table_2():
 def test_a_few_metres_make_no_new_place():
     rng = np.random.default_rng(0)
     points = np.vstack([HOME + rng.normal(0, 2e-4, (9, 2)), WORK + rng.normal(0, 2e-4, (5, 2)), [(11, 51)]])
-    np.testing.assert_allclose(
-        context.usual_places(rng.permutation(points)), [(*HOME, 9), (*WORK, 5)], atol=3e-4
-    )
+    np.testing.assert_allclose(context.usual_places(rng.permutation(points)), [(*HOME, 9), (*WORK, 5)], atol=3e-4)
 
 
 def test_the_clock_is_the_maps_across_daylight_saving(db, conn):
@@ -67,13 +63,9 @@ def test_the_database_classifies_as_tensorflow_does(trained):
         by_name = dict(conn.execute("SELECT driver, weights FROM model_driver").fetchall())
         drivers = np.array([*(by_name[name] for name in trips.drivers), 0 * hidden[0]], np.float32)
         finder = Pathfinder(conn, begun.workers, value(conn, "SELECT id FROM model WHERE published"), trips)
-        expected = (
-            Classifier(hidden, drivers, output).logits(finder.graph["context"], trips.driver).argmax(axis=1)
-        )
+        expected = Classifier(hidden, drivers, output).logits(finder.graph["context"], trips.driver).argmax(axis=1)
         requests = "SELECT id, driver, origin, destination, started_at AS depart_at, weather FROM trip"
-        used = dict(
-            conn.execute("SELECT id, preference_used FROM personal_routes(%s)", [requests]).fetchall()
-        )
+        used = dict(conn.execute("SELECT id, preference_used FROM personal_routes(%s)", [requests]).fetchall())
     assert [used[trip] for trip in trips.id] == [str(cluster or "fleet") for cluster in expected]
     assert len(set(expected)) >= 3
 
@@ -84,17 +76,13 @@ def test_context_closes_nine_tenths_of_the_gap_to_the_true_preference(new_databa
             unseen = value(conn, "SELECT array_agg(id) FROM trip WHERE id % 6 = 0")
             conn.execute("UPDATE trip SET status = 'pending' WHERE id = ANY(%s)", [unseen])
             model = run(db, "train")["model"]
-            conn.execute(
-                "UPDATE trip SET status = CASE status WHEN 'pending' THEN 'matched' ELSE 'pending' END"
-            )
+            conn.execute("UPDATE trip SET status = CASE status WHEN 'pending' THEN 'matched' ELSE 'pending' END")
         with training.begin(db, True) as begun:
             fleet, personal = (distance(begun.conn, model, unseen, name) for name in ("fleet", None))
             finder = Pathfinder(begun.conn, begun.workers, model, begun.trips)
             true, truth = true_preferences(begun.conn, finder)
             fitter = Fitter(finder, Settings())
-            best = finder.compare(
-                fitter.all, truth, true, fitter.plain.of_moves(finder), fitter.rng
-            ).distance.mean()
+            best = finder.compare(fitter.all, truth, true, fitter.plain.of_moves(finder), fitter.rng).distance.mean()
     assert fleet - best > 0.1
     assert fleet - personal >= 0.9 * (fleet - best)
 

@@ -60,10 +60,7 @@ def chosen(conn, driver, more=""):
 
 @pytest.mark.parametrize("others", [USUAL, "ghijk"])
 def test_a_commuter_gets_their_detour_after_five_trips_and_nobody_else_does(db, conn, add, others):
-    add(
-        *[(*trip[:3], 3) for trip in crowd(others, 6)],
-        *[("carla", NORTH, START + day * DAY, 3) for day in range(5)],
-    )
+    add(*[(*trip[:3], 3) for trip in crowd(others, 6)], *[("carla", NORTH, START + day * DAY, 3) for day in range(5)])
     assert chosen(conn, "carla") == USUAL
     assert run(db, "train", *QUICK)["drivers_with_detours"] == 1
     assert chosen(conn, "carla") == NORTH
@@ -97,6 +94,8 @@ def test_durations_follow_the_hour_of_departure(db, conn, add):
         ]
     )
     run(db, "train", *QUICK)
-    query = "SELECT distance_m / duration_s FROM personal_route_summary(NULL, %s::geometry, %s::geometry, to_timestamp(%s))"
+    query = (
+        "SELECT distance_m / duration_s FROM personal_route_summary(NULL, %s::geometry, %s::geometry, to_timestamp(%s))"
+    )
     found = [value(conn, query, MAP.point("1"), MAP.point("2"), midnight + hour * 3600) for hour in speeds]
     np.testing.assert_allclose(found, list(speeds.values()), rtol=0.1)

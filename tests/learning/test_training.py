@@ -33,13 +33,10 @@ def test_known_preferences_are_recovered_and_the_published_model_is_left_alone(d
 
 def test_nothing_learned_sees_a_test_trip(db, conn, monkeypatch):
     run(db, "simulate", "--trips", 50, "--preferences", 1)
-    latest = value(
-        conn, "SELECT array_agg(id) FROM (SELECT id FROM trip ORDER BY started_at DESC LIMIT 10) t"
-    )
+    latest = value(conn, "SELECT array_agg(id) FROM (SELECT id FROM trip ORDER BY started_at DESC LIMIT 10) t")
     conn.execute("UPDATE trip SET driver = 'newcomer' WHERE id = ANY(%s)", [latest])
     conn.execute(
-        "UPDATE trip_route SET seconds = array_fill(99, ARRAY[cardinality(arcs)]) WHERE trip_id = ANY(%s)",
-        [latest],
+        "UPDATE trip_route SET seconds = array_fill(99, ARRAY[cardinality(arcs)]) WHERE trip_id = ANY(%s)", [latest]
     )
     seen, add = [], evaluation.Scorecard.add
 
@@ -74,18 +71,7 @@ def test_algorithm_1_makes_one_route_the_cheapest(db):
     "options",
     [
         ("--initialisation", "common", "--learning-rate", 0.01),
-        (
-            "--initialisation",
-            "random",
-            "--optimizer",
-            "gd",
-            "--learning-rate",
-            1,
-            "--decay",
-            0.95,
-            "--batch-size",
-            0,
-        ),
+        ("--initialisation", "random", "--optimizer", "gd", "--learning-rate", 1, "--decay", 0.95, "--batch-size", 0),
     ],
 )
 def test_the_papers_settings_learn_and_leave_no_cluster_empty(db, conn, options):
@@ -130,14 +116,10 @@ def test_trips_with_no_driver_time_or_weather_train(db, conn):
 def test_training_sums_the_same_features_as_sql(trained):
     with training.begin(trained, True) as begun, begun.draft(begun.trips[:50], Settings()) as (_, finder):
         fitter = Fitter(finder, Settings())
-        seen = finder.compare(
-            fitter.all, 0 * fitter.all, fitter.usual[None], fitter.plain.of_moves(finder), fitter.rng
-        )
+        seen = finder.compare(fitter.all, 0 * fitter.all, fitter.usual[None], fitter.plain.of_moves(finder), fitter.rng)
         sums = {
             row["trip_id"]: row
-            for row in rows(
-                begun.conn, "SELECT * FROM trip_feature WHERE trip_id = ANY(%s)", finder.trips.id.tolist()
-            )
+            for row in rows(begun.conn, "SELECT * FROM trip_feature WHERE trip_id = ANY(%s)", finder.trips.id.tolist())
         }
     expected = [[sums[trip][name] for name in finder.features] for trip in finder.trips.id]
     np.testing.assert_allclose(seen.driven, expected, rtol=1e-4)

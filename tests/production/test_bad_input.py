@@ -39,14 +39,7 @@ ODD = {
     "double precision": NUMBERS,
     "boolean": ["false"],
     "timestamp with time zone": ["'infinity'", "'-infinity'", "'4713-01-01 BC'", "'294276-12-31 23:00Z'"],
-    "jsonb": [
-        "'null'",
-        "'[]'",
-        "'{}'",
-        """'{"duration": 0}'""",
-        """'{"duration": 1e999}'""",
-        """'{"x": {}}'""",
-    ],
+    "jsonb": ["'null'", "'[]'", "'{}'", """'{"duration": 0}'""", """'{"duration": 1e999}'""", """'{"x": {}}'"""],
     "geometry": SHAPES,
     "geometry[]": ["'{}'", f"ARRAY[ARRAY[{ENDS}], ARRAY[{ENDS}]]", f"array_fill({ORIGIN}, '{{2000}}')"]
     + [f"ARRAY[{ORIGIN}, {shape}::geometry]" for shape in ("NULL", *SHAPES[::3])],
@@ -139,13 +132,7 @@ def payload(**arrays):
     return sql.Literal(buffer.getvalue()).as_string()
 
 
-SIMULATED = {
-    "features": ["duration"],
-    "weights": [1.0],
-    "noise": 0,
-    "interval": [0],
-    "ends": np.zeros((1, 4)),
-}
+SIMULATED = {"features": ["duration"], "weights": [1.0], "noise": 0, "interval": [0], "ends": np.zeros((1, 4))}
 
 
 @pytest.mark.parametrize(
@@ -196,7 +183,4 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(db):
             "SELECT add_trip('a', ST_Segmentize('LINESTRING(10 50, 11 50)'::geometry, 4e-6))",
         ):
             assert isinstance(attempt(conn, query), psycopg.errors.ProgramLimitExceeded), query
-        assert (
-            value(conn, f"SELECT status FROM personal_route_summary(NULL, {ENDS}, via => {many})")
-            == "invalid_input"
-        )
+        assert value(conn, f"SELECT status FROM personal_route_summary(NULL, {ENDS}, via => {many})") == "invalid_input"

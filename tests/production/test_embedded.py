@@ -36,9 +36,7 @@ def own():
 
 def prefdb(home, *args):
     environment = {"PREFDB_HOME": str(home.path), "PREFDB_URL": None}
-    return json.loads(
-        CliRunner(env=environment).invoke(cli, ["--json", *args], catch_exceptions=False).stdout
-    )
+    return json.loads(CliRunner(env=environment).invoke(cli, ["--json", *args], catch_exceptions=False).stdout)
 
 
 def postmaster(home):
@@ -81,9 +79,7 @@ def test_a_port_admits_one_reading_login_until_it_is_closed(own):
 def test_another_local_user_cannot_connect(own):
     def attempt():
         command = [own.runtime.program("psql"), own.url(), "--no-psqlrc", "-c", "SELECT"]
-        return subprocess.run(
-            command, user=pwd.getpwnam("nobody").pw_uid, capture_output=True, text=True
-        ).stderr
+        return subprocess.run(command, user=pwd.getpwnam("nobody").pw_uid, capture_output=True, text=True).stderr
 
     assert "Permission denied" in attempt()
     own.socket_folder.chmod(0o755)

@@ -23,12 +23,8 @@ from tests.production.conftest import CHECKOUT, wait_until
 from tests.production.fleet import ENDS, ORIGIN, QUICKLY, ROUTE
 from tests.production.test_forgetting import cache_folder
 
-COUNTS = (
-    "SELECT (SELECT count(*) FROM trip), (SELECT count(*) FROM model), (SELECT count(*) FROM pending_track)"
-)
-WAITING = (
-    "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()"
-)
+COUNTS = "SELECT (SELECT count(*) FROM trip), (SELECT count(*) FROM model), (SELECT count(*) FROM pending_track)"
+WAITING = "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()"
 
 
 @contextlib.contextmanager
@@ -135,9 +131,7 @@ def test_a_bad_disk_costs_no_answer(trained, db, conn, fault):
         folder.write_text("a file in the folder's place")
     else:  # as on a full disk, a write fails part way
         limit = "signal.signal(signal.SIGXFSZ, signal.SIG_IGN); resource.setrlimit(resource.RLIMIT_FSIZE, (99, -1))"
-        conn.execute(
-            f"DO 'import resource, signal; from prefdb_pl import routing; {limit}' LANGUAGE plpython3u"
-        )
+        conn.execute(f"DO 'import resource, signal; from prefdb_pl import routing; {limit}' LANGUAGE plpython3u")
     assert value(conn, ROUTE) == expected
     assert not list(folder.glob("*/*"))
 
@@ -155,7 +149,9 @@ def test_cache_files_do_not_pile_up_nor_outlast_a_rollback(db, conn):
 
 def test_long_calls_stop_for_a_timeout_and_leave_the_connection_sound(db, conn):
     before, many = value(conn, ROUTE), f"array_fill({ORIGIN}, '{{3000}}')"
-    requests = f"SELECT i AS id, NULL AS driver, {ORIGIN} AS origin, {ORIGIN} AS destination FROM generate_series(1, 999999) i"
+    requests = (
+        f"SELECT i AS id, NULL AS driver, {ORIGIN} AS origin, {ORIGIN} AS destination FROM generate_series(1, 999999) i"
+    )
     for query in (
         f"SELECT count(*) FROM personal_matrix(NULL, {many}, {many})",
         f"SELECT count(*) FROM personal_routes($${requests}$$)",

@@ -63,9 +63,7 @@ def test_forgetting_waits_for_a_training_run_and_can_be_rolled_back(db, conn):
 
 
 def test_a_forgotten_driver_no_longer_counts_towards_a_crowd(conn):
-    conn.execute(
-        "UPDATE trip SET driver = 'carl' WHERE driver = 'boris' AND id % 2 = 0; SELECT publish_model(1)"
-    )
+    conn.execute("UPDATE trip SET driver = 'carl' WHERE driver = 'boris' AND id % 2 = 0; SELECT publish_model(1)")
     assert value(conn, "SELECT count(*) FROM _traffic")
     conn.execute("SELECT forget_driver('carl')")
     assert not value(conn, "SELECT count(*) FROM _traffic")

@@ -67,9 +67,7 @@ def test_the_main_path_with_postgis_in_another_schema(empty, files, tmp_path):
         route = value(conn, fleet.ROUTE)
         conn.execute("RESET search_path")
         ends = fleet.ENDS.replace("::geometry", "")
-        summary = (
-            f"SELECT found::text FROM prefdb.personal_route_summary('annabel', {ends}, {fleet.NOON}) found"
-        )
+        summary = f"SELECT found::text FROM prefdb.personal_route_summary('annabel', {ends}, {fleet.NOON}) found"
         assert value(conn, summary) == route and route.startswith("(ok,")
         assert ("trip", 20) in conn.execute("SELECT * FROM prefdb.forget_driver('annabel')").fetchall()
 

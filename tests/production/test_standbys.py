@@ -31,16 +31,7 @@ PASSWORD = "for this test alone"
 class Replica(Home):
     def _create(self):
         draft = account.private_folder(self.path / "data")
-        backup = [
-            self.runtime.program("pg_basebackup"),
-            "-d",
-            self.primary.url(),
-            "-D",
-            draft,
-            "-c",
-            "fast",
-            "-N",
-        ]
+        backup = [self.runtime.program("pg_basebackup"), "-d", self.primary.url(), "-D", draft, "-c", "fast", "-N"]
         subprocess.run(backup, check=True)
         (draft / "standby.signal").touch()
         with (draft / "postgresql.auto.conf").open("a") as file:
@@ -108,9 +99,7 @@ def test_every_function_answers_on_a_standby_and_follows_the_primary(db, conn, r
         assert before != value(reader, fleet.ROUTE) == value(conn, fleet.ROUTE)
 
 
-def test_workers_give_the_same_trips_and_model_as_one_server(
-    db, new_database, trained, standby, files, monkeypatch
-):
+def test_workers_give_the_same_trips_and_model_as_one_server(db, new_database, trained, standby, files, monkeypatch):
     monkeypatch.setattr("prefdb.trips.matching.BATCH_FIXES", 1)
     said = []
     monkeypatch.setattr("prefdb.progress.say", said.append)
@@ -137,9 +126,7 @@ def numbered(workers, count=12, trouble=None):
     def work(conn, job):
         if trouble and value(conn, "SELECT pg_is_in_recovery()"):
             trouble(conn)
-        return conn.execute(
-            "SELECT %s, count(*), pg_is_in_recovery() FROM trip, pg_sleep(0.05)", [job]
-        ).fetchone()
+        return conn.execute("SELECT %s, count(*), pg_is_in_recovery() FROM trip, pg_sleep(0.05)", [job]).fetchone()
 
     found = list(workers.spread(work, range(count)))
     assert [row[0] for row in found] == list(range(count))

@@ -39,9 +39,7 @@ def read(*paths, reading=None, **options):
 
 
 def content(found):
-    return sorted(
-        (t.external_id, t.driver, np.c_[t.lon, t.lat].round(7).tolist(), t.time.tolist()) for t in found
-    )
+    return sorted((t.external_id, t.driver, np.c_[t.lon, t.lat].round(7).tolist(), t.time.tolist()) for t in found)
 
 
 def spelled(layout, zone="Europe/Lisbon"):
@@ -85,9 +83,7 @@ LINES = {
     "encoded and duration": {"polyline": polyline.encode(LINE, geojson=True), "duration_min": 0.5},
     "six decimals": {"polyline": polyline.encode(LINE, 6, geojson=True), "duration": "0:00:30"},
     "measures": {
-        "geom": "LINESTRING M ({})".format(
-            ",".join(f"{r.lon} {r.lat} {r.time}" for r in FIXES[:3].itertuples())
-        )
+        "geom": "LINESTRING M ({})".format(",".join(f"{r.lon} {r.lat} {r.time}" for r in FIXES[:3].itertuples()))
     },
 }
 for name, columns in LINES.items():
@@ -116,9 +112,7 @@ def test_every_way_of_saving_gives_the_same_trips(save, name):
 
 
 def test_geopackage_in_another_system(tmp_path):
-    points = shapely.points(
-        *pyproj.Transformer.from_crs(4326, 3763, always_xy=True).transform(FIXES.lon, FIXES.lat)
-    )
+    points = shapely.points(*pyproj.Transformer.from_crs(4326, 3763, always_xy=True).transform(FIXES.lon, FIXES.lat))
     names, path = ["trip_id", "driver", "time"], tmp_path / "fixes.gpkg"
     layer = (path, shapely.to_wkb(points), [FIXES[name].to_numpy() for name in names], names)
     pyogrio.raw.write(*layer, layer="a", crs="EPSG:3763", geometry_type="Point")
@@ -140,16 +134,11 @@ def test_folders_and_archives_pass_over_other_files(save, tmp_path):
 
 def test_table_and_query(conn):
     conn.execute('CREATE TABLE "My fixes" (trip_id text, driver text, time timestamptz, geom geometry)')
-    insert = (
-        'INSERT INTO "My fixes" VALUES (%s, %s, to_timestamp(%s), ST_Transform(ST_Point(%s, %s, 4326), 3857))'
-    )
+    insert = 'INSERT INTO "My fixes" VALUES (%s, %s, to_timestamp(%s), ST_Transform(ST_Point(%s, %s, 4326), 3857))'
     conn.cursor().executemany(insert, FIXES.to_numpy().tolist())
     for source in ('"My fixes"', """SELECT * FROM "My fixes" WHERE driver LIKE '%';"""):
         assert content(read_query(conn, source, ReadOptions(), Reading())) == EXPECTED
-    for source, cause in (
-        ("nowhere", "does not exist"),
-        ('WITH d AS (DELETE FROM "My fixes") SELECT 1', "read-only"),
-    ):
+    for source, cause in (("nowhere", "does not exist"), ('WITH d AS (DELETE FROM "My fixes") SELECT 1', "read-only")):
         with pytest.raises(PrefdbError, match=cause):
             read_query(conn, source, ReadOptions(), Reading())
     assert conn.execute('DELETE FROM "My fixes"').rowcount == 6
@@ -249,9 +238,7 @@ def test_untimed_repeats_are_distinct_trips(save):
 
 
 @settings(max_examples=25)
-@given(
-    st.integers(-7200, 7200), st.integers(150, 600), st.sampled_from([1364691600, 1382835600]), st.booleans()
-)
+@given(st.integers(-7200, 7200), st.integers(150, 600), st.sampled_from([1364691600, 1382835600]), st.booleans())
 def test_local_times_across_clock_changes(tmp_path_factory, lead, step, change, newest_first):
     times = np.arange(change + lead - 5400, change + lead + 5400, step)
     local = pd.to_datetime(times, unit="s", utc=True).tz_convert("Europe/Lisbon").tz_localize(None)
@@ -262,9 +249,7 @@ def test_local_times_across_clock_changes(tmp_path_factory, lead, step, change, 
 
 def test_options_reach_the_command():
     seen = []
-    command = click.command()(
-        click.argument("name")(read_options(lambda name, options: seen.append(options)))
-    )
+    command = click.command()(click.argument("name")(read_options(lambda name, options: seen.append(options))))
     CliRunner().invoke(command, ["x", "--column", "driver=A=B", "--timezone", "Asia/Tokyo"])
     assert seen == [ReadOptions(columns={"driver": "A=B"}, file_timezone="Asia/Tokyo")]
     assert "not a zone" in CliRunner().invoke(command, ["x", "--timezone", "Mars"]).output

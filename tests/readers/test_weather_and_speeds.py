@@ -27,10 +27,7 @@ def speeds(path, **options):
     ],
 )
 def test_hourly_weather(save, text):
-    assert weather(save(text)) == [
-        ["07-01 08:00", 3600, 10, 2.54, "rain"],
-        ["07-01 09:00", 3600, -5, 0, "clear"],
-    ]
+    assert weather(save(text)) == [["07-01 08:00", 3600, 10, 2.54, "rain"], ["07-01 09:00", 3600, -5, 0, "clear"]]
 
 
 def test_daily_weather_needs_units(save):
@@ -45,12 +42,7 @@ def test_daily_weather_needs_units(save):
 
 def test_the_repeated_hour(save):
     rows = "".join(f"2013-10-27 0{hour}:00,fog\n" for hour in (0, 1, 1, 2))
-    assert [row[0][-5:] for row in weather(save("time,weather\n" + rows))] == [
-        "23:00",
-        "00:00",
-        "01:00",
-        "02:00",
-    ]
+    assert [row[0][-5:] for row in weather(save("time,weather\n" + rows))] == ["23:00", "00:00", "01:00", "02:00"]
 
 
 def test_open_meteo(save):
@@ -58,10 +50,7 @@ def test_open_meteo(save):
         "latitude,longitude,utc_offset_seconds\n48.6,7.7,7200\n\ntime,temperature_2m (°C),rain (mm)\n"
         "2024-07-01T10:00,20,0\n2024-07-01T11:00,21,3\n\ntime,rain_sum (mm)\n2024-07-01,3\n"
     )
-    assert weather(save(text)) == [
-        ["07-01 08:00", 3600, 20, 3, "rain"],
-        ["07-01 09:00", 3600, 21, None, None],
-    ]
+    assert weather(save(text)) == [["07-01 08:00", 3600, 20, 3, "rain"], ["07-01 09:00", 3600, 21, None, None]]
 
 
 @pytest.mark.parametrize(

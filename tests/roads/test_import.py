@@ -28,10 +28,7 @@ def test_a_newer_map_keeps_the_ids_of_unchanged_roads_and_reuses_none(draw, sand
     for before, after in ((ids(old.arcs), ids(new.arcs)), (ids(old.turns), ids(new.turns))):
         assert {name for name in after if after[name] in before.values()} == before.keys() & after.keys()
         assert all(before[name] == after[name] for name in before.keys() & after.keys())
-    assert (old.arcs["bc"]["source"], old.arcs["bc"]["target"]) == (
-        new.arcs["bc"]["source"],
-        new.arcs["bc"]["target"],
-    )
+    assert (old.arcs["bc"]["source"], old.arcs["bc"]["target"]) == (new.arcs["bc"]["source"], new.arcs["bc"]["target"])
     assert new.arcs["bc"]["duration_s"] < old.arcs["bc"]["duration_s"]
     assert new.arcs["be"]["twin"] is None
     assert draw(PICTURE, "cd").arcs["cd"]["id"] > max(ids(new.arcs).values())
@@ -77,9 +74,7 @@ def test_bad_files_change_nothing(db, conn, tmp_path):
             (tmp_path / name).write_bytes(content)
         with pytest.raises(PrefdbError, match=message):
             run(db, "import", "osm", tmp_path / name)
-    assert conn.execute("SELECT map.source, count(*) FROM map, arc GROUP BY 1").fetchall() == [
-        ("good.osm", 2)
-    ]
+    assert conn.execute("SELECT map.source, count(*) FROM map, arc GROUP BY 1").fetchall() == [("good.osm", 2)]
 
 
 @pytest.mark.parametrize(

@@ -49,9 +49,7 @@ def load(sandbox, tmp_path):
 
 
 def test_lines_meet_where_they_share_a_point_and_are_two_way(load):
-    arcs = load(
-        [["id", "wkt", "Name", "highway"], [7, wkt("abbc"), "High St", "Primary"], [8, wkt("bd"), "", ""]]
-    )
+    arcs = load([["id", "wkt", "Name", "highway"], [7, wkt("abbc"), "High St", "Primary"], [8, wkt("bd"), "", ""]])
     assert arcs.keys() == {"ab", "ba", "bc", "cb", "bd", "db"}
     assert [arcs["cb"][key] for key in ("external_id", "name", "road_class", "forward")] == [
         "7",
@@ -89,22 +87,14 @@ def test_edges_with_a_nodes_file(load):
 
 
 def test_a_line_drawn_from_target_to_source_is_turned_round(load):
-    edges = [
-        ["source", "target", "cost", "geom"],
-        [1, 2, 1, wkt("ab")],
-        [2, 3, 1, wkt("cb")],
-        [2, 4, 1, wkt("bd")],
-    ]
+    edges = [["source", "target", "cost", "geom"], [1, 2, 1, wkt("ab")], [2, 3, 1, wkt("cb")], [2, 4, 1, wkt("bd")]]
     assert load(edges).keys() == {"ab", "bc", "bd"}
 
 
 @pytest.mark.parametrize("suffix", ["gpkg", "shp", "geojson"])
 def test_a_layer_in_another_system(load, tmp_path, suffix):
     to_utm = pyproj.Transformer.from_crs(4326, 25832, always_xy=True).transform
-    lines = [
-        shapely.from_wkt(wkt("abc")),
-        shapely.MultiLineString([shapely.from_wkt(wkt(n)) for n in ("bd", "ce")]),
-    ]
+    lines = [shapely.from_wkt(wkt("abc")), shapely.MultiLineString([shapely.from_wkt(wkt(n)) for n in ("bd", "ce")])]
     shapes = shapely.to_wkb(shapely.transform(lines, to_utm, interleaved=False))
     path = str(tmp_path / f"roads.{suffix}")
     pyogrio.raw.write(

@@ -52,23 +52,13 @@ def plain_restrictions(path, nodes):
         for member in relation.members:
             members[member.role + member.type].append(member.ref)
         ways = members["fromw"] + members["viaw"] + members["tow"]
-        if (
-            tags.get("type") != "restriction"
-            or "restriction" not in tags
-            or {"hour_on", "day_on"} & set(tags)
-        ):
+        if tags.get("type") != "restriction" or "restriction" not in tags or {"hour_on", "day_on"} & set(tags):
             continue
-        if (
-            "motor" in tags.get("except", "")
-            or len(members["fromw"] + members["tow"]) != 2
-            or set(ways) - nodes.keys()
-        ):
+        if "motor" in tags.get("except", "") or len(members["fromw"] + members["tow"]) != 2 or set(ways) - nodes.keys():
             continue
         ends = [{nodes[way][0], nodes[way][-1]} for way in ways]
         joints = members["vian"] or [min(a & b, default=None) for a, b in pairwise(ends)]
-        if len(joints) == len(ways) - 1 and all(
-            j in a & b for j, (a, b) in zip(joints, pairwise(ends), strict=True)
-        ):
+        if len(joints) == len(ways) - 1 and all(j in a & b for j, (a, b) in zip(joints, pairwise(ends), strict=True)):
             yield tags["restriction"], ways, joints
 
 
@@ -87,9 +77,7 @@ def test_no_banned_turn_and_no_wrong_way(conn, data, name):
             implied = way.tags.get("highway") == "motorway" or way.tags.get("junction") == "roundabout"
             oneway = way.tags.get("oneway", "yes" if implied else "no")
             oneway = way.tags.get("oneway:motor_vehicle", oneway)
-            allowed[way.id] = {"yes": {True}, "1": {True}, "true": {True}, "-1": {False}}.get(
-                oneway, {True, False}
-            )
+            allowed[way.id] = {"yes": {True}, "1": {True}, "true": {True}, "-1": {False}}.get(oneway, {True, False})
     assert [way for way in drawn if drawn[way] - allowed[way]] == []
     assert sum(drawn[way] != allowed[way] for way in drawn) <= len(drawn) / 500
 
@@ -105,10 +93,7 @@ def test_no_banned_turn_and_no_wrong_way(conn, data, name):
             asked[ways[0], joints[0]].update(ways[1:])
     for kind, ways, joints in restrictions:
         exits = search.exits(ways[0], joints[0], list(zip(ways[1:-1], joints[1:], strict=True)))
-        enterable = (
-            len(allowed[ways[-1]]) == 2
-            or nodes[ways[-1]][0 if True in allowed[ways[-1]] else -1] == joints[-1]
-        )
+        enterable = len(allowed[ways[-1]]) == 2 or nodes[ways[-1]][0 if True in allowed[ways[-1]] else -1] == joints[-1]
         if kind.startswith("no_"):
             assert ways[-1] not in exits[-1], (kind, ways)
         elif enterable:

@@ -42,14 +42,8 @@ def test_two_onlys_keep_both_exits(draw):
 
 
 def test_no_u_turn_leaves_the_way_on(draw):
-    graph = draw(
-        CROSS, "wxe nx xs", relations=[("no_u_turn", "wxe", "x", "wxe"), ("no_u_turn", "nx", "x", "nx")]
-    )
-    assert (exits(graph, "wx"), exits(graph, "ex"), exits(graph, "nx")) == (
-        set("nes"),
-        set("nws"),
-        set("esw"),
-    )
+    graph = draw(CROSS, "wxe nx xs", relations=[("no_u_turn", "wxe", "x", "wxe"), ("no_u_turn", "nx", "x", "nx")])
+    assert (exits(graph, "wx"), exits(graph, "ex"), exits(graph, "nx")) == (set("nes"), set("nws"), set("esw"))
 
 
 def test_the_sign_picks_the_half_of_a_way_that_runs_through(draw):
@@ -62,9 +56,7 @@ def test_no_entry_and_no_exit_have_several_members(draw):
     assert (exits(graph, "wx"), exits(graph, "ex"), exits(graph, "sx")) == (set("esw"), set("esw"), set("ns"))
 
 
-@pytest.mark.parametrize(
-    "tags", ["restriction:motorcar=no_left_turn", "restriction=no_left_turn except=bus;psv"]
-)
+@pytest.mark.parametrize("tags", ["restriction:motorcar=no_left_turn", "restriction=no_left_turn except=bus;psv"])
 def test_restrictions_that_bind_cars(draw, tags):
     assert not draw(CROSS, ARMS, relations=[(tags, "wx", "x", "nx")]).allows("wxn")
 

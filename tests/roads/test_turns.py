@@ -43,12 +43,7 @@ def test_following_a_roundabout_is_no_turn(draw):
 
 @pytest.mark.parametrize(
     ("road_class", "column"),
-    [
-        ("trunk", "motorway"),
-        ("motorway_link", "motorway"),
-        ("tertiary_link", "rural"),
-        ("service", "other_road"),
-    ],
+    [("trunk", "motorway"), ("motorway_link", "motorway"), ("tertiary_link", "rural"), ("service", "other_road")],
 )
 def test_a_turn_carries_the_arc_it_leaves(draw, road_class, column):
     turn = draw("a---b-c", {"ab": f"highway={road_class} maxspeed=36", "bc": ""}).turns["abc"]
@@ -70,9 +65,7 @@ def test_a_turn_carries_the_arc_it_leaves(draw, road_class, column):
         ("highway=traffic_signals traffic_signals:direction=forward", "traffic_signal", 1, 0),
     ],
 )
-def test_obstacles_and_signals_count_once_in_the_direction_they_face(
-    draw, at, tags, column, forward, backward
-):
+def test_obstacles_and_signals_count_once_in_the_direction_they_face(draw, at, tags, column, forward, backward):
     turns = draw("a b c d", "abc cd", nodes={at: tags}).turns
     assert turns["acd"][column] + turns["cdc"][column] == forward
     assert turns["dca"][column] + turns["cac"][column] == backward
@@ -93,18 +86,7 @@ def test_ways_cut_by_the_border_are_kept_as_far_as_their_nodes_go(draw):
 def test_loops_parallel_roads_and_repeated_nodes(draw):
     graph = draw("a b e\nd c f", "abb bc bfc cdac")
     arcs = {arc["id"]: arc for arc in graph.all_arcs}
-    assert sorted(arc["ends"] for arc in arcs.values()) == [
-        "ab",
-        "ac",
-        "ac",
-        "ba",
-        "bc",
-        "bc",
-        "ca",
-        "ca",
-        "cb",
-        "cb",
-    ]
+    assert sorted(arc["ends"] for arc in arcs.values()) == ["ab", "ac", "ac", "ba", "bc", "bc", "ca", "ca", "cb", "cb"]
     assert all(arcs[arc["twin"]]["osm_way_id"] == arc["osm_way_id"] for arc in arcs.values())
     loop = draw(SQUARE, "abcda").summary
     assert (loop["vertices"], loop["arcs"], loop["turns"]) == (1, 2, 4)
@@ -116,13 +98,9 @@ def test_islands(draw):
 
 
 def test_feature_values_and_means_agree_with_the_turns(draw, sandbox):
-    graph = draw(
-        CROSS, {"wxe": "highway=primary", "nxs": "oneway=yes"}, nodes={"x": "highway=traffic_signals"}
-    )
+    graph = draw(CROSS, {"wxe": "highway=primary", "nxs": "oneway=yes"}, nodes={"x": "highway=traffic_signals"})
     turns = sorted(graph.turns.values(), key=lambda turn: turn["id"])
-    from_arc = np.searchsorted(
-        sorted(arc["id"] for arc in graph.all_arcs), [turn["from_arc"] for turn in turns]
-    )
+    from_arc = np.searchsorted(sorted(arc["id"] for arc in graph.all_arcs), [turn["from_arc"] for turn in turns])
     means = dict(sandbox.execute("SELECT name, mean FROM feature WHERE in_paper"))
     checked = set()
     for scope, index in (("arc", from_arc), ("turn", slice(None))):
@@ -137,7 +115,9 @@ def test_feature_values_and_means_agree_with_the_turns(draw, sandbox):
 
 def test_a_users_feature(draw, sandbox):
     draw("a b c", {"ab": "", "bc": "toll=yes"})
-    add = "INSERT INTO feature (name, unit, description, scope, position, expression) VALUES (%s, '', '', 'turn', %s, %s)"
+    add = (
+        "INSERT INTO feature (name, unit, description, scope, position, expression) VALUES (%s, '', '', 'turn', %s, %s)"
+    )
     name = "it's 100% toll"
     sandbox.execute(add, [name, 900, "(to_arc.tags->>'toll' LIKE 'y%' AND from_arc.id <> to_arc.twin)::int"])
     packed = value(sandbox, "SELECT values FROM feature_values('turn') WHERE name = %s", name)

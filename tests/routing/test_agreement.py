@@ -9,18 +9,14 @@ from tests.routing.conftest import MEASURES, assert_same, make_requests
 
 ALONE = "SELECT s.* FROM ({}) r, personal_route_summary(driver, origin, destination, depart_at {}) s"
 # Enough requests share one time of day to have their costs customized.
-TOGETHER = (
-    "SELECT id, '2' AS driver, origin, destination, timestamptz '2024-03-04 08:00Z' AS depart_at FROM request"
-)
+TOGETHER = "SELECT id, '2' AS driver, origin, destination, timestamptz '2024-03-04 08:00Z' AS depart_at FROM request"
 
 
 @pytest.mark.parametrize("closed", [False, True])
 @pytest.mark.parametrize("query", ["SELECT * FROM request", TOGETHER])
 def test_batches_match_single_routes(town, query, closed):
     if closed:
-        town.execute(
-            "INSERT INTO closure (arc_id, ends_at) SELECT id, '2024-03-04 12:00Z' FROM arc WHERE id % 97 = 0"
-        )
+        town.execute("INSERT INTO closure (arc_id, ends_at) SELECT id, '2024-03-04 12:00Z' FROM arc WHERE id % 97 = 0")
     batch, alone = rows(town, "SELECT * FROM personal_routes(%s)", query), rows(town, ALONE.format(query, ""))
     assert_same(batch, alone)
     for column in ("status", "preference_used", "known_driver"):
@@ -28,9 +24,7 @@ def test_batches_match_single_routes(town, query, closed):
     assert sum(row["status"] == "ok" for row in batch) > 100
 
 
-@pytest.mark.parametrize(
-    "more", ["", ", preference => 'fastest'", """, weights => '{"duration": 1, "u_turn": 9}'"""]
-)
+@pytest.mark.parametrize("more", ["", ", preference => 'fastest'", """, weights => '{"duration": 1, "u_turn": 9}'"""])
 def test_a_matrix_matches_single_routes(town, more):
     few = f"({TOGETHER} WHERE id <= 12)"
     cells = rows(
@@ -50,13 +44,8 @@ def test_steps_add_up_and_are_pgroutings_cheapest(town):
         [summary] = rows(town, "SELECT found.* " + asked.format("personal_route_summary", ends))
         steps = rows(town, "SELECT found.* " + asked.format("personal_route_steps", ends))
         assert_same([{name: sum(step[name] for step in steps) for name in MEASURES}], [summary])
-        line = value(
-            town, "SELECT ST_MakeLine(geom ORDER BY seq) " + asked.format("personal_route_steps", ends)
-        )
-        assert (
-            value(town, "SELECT ST_HausdorffDistance(%s::geometry, %s::geometry)", line, summary["geom"])
-            < 1e-7
-        )
+        line = value(town, "SELECT ST_MakeLine(geom ORDER BY seq) " + asked.format("personal_route_steps", ends))
+        assert value(town, "SELECT ST_HausdorffDistance(%s::geometry, %s::geometry)", line, summary["geom"]) < 1e-7
         if len(steps) > 4:
             cheapest = value(
                 town,
@@ -78,8 +67,7 @@ def test_time_of_day_and_dislikes_change_routes(town):
 
 
 @pytest.mark.parametrize(
-    "name",
-    ["andorra", "heidelberg", "liechtenstein", "monaco", "reisterstown-via-restriction", "rnv-mannheim"],
+    "name", ["andorra", "heidelberg", "liechtenstein", "monaco", "reisterstown-via-restriction", "rnv-mannheim"]
 )
 def test_real_maps(db, conn, data, name):
     """Routes are legal, even those asked to go straight through each restriction."""

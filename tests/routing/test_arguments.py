@@ -49,12 +49,7 @@ def test_a_bad_row_has_a_status_and_a_warning(town, arguments, status, cause):
 
 @pytest.mark.parametrize(
     "origin",
-    [
-        "ST_SetSRID(origin, 0)",
-        "ST_Transform(origin, 3857)",
-        "ST_Transform(origin, 25832)",
-        "ST_Force4D(origin)",
-    ],
+    ["ST_SetSRID(origin, 0)", "ST_Transform(origin, 3857)", "ST_Transform(origin, 25832)", "ST_Force4D(origin)"],
 )
 def test_any_srid(town, origin):
     found = summary(town, f"driver, {origin}, destination")

@@ -54,10 +54,7 @@ def test_cache_files_may_be_deleted_or_damaged(db, conn):
     shutil.rmtree(folder)
     assert value(conn, COSTS) == fresh(db) == expected
     conn.close()
-    for damage in (
-        lambda file: os.truncate(file, 100),
-        lambda file: file.write_bytes(bytes(file.stat().st_size)),
-    ):
+    for damage in (lambda file: os.truncate(file, 100), lambda file: file.write_bytes(bytes(file.stat().st_size))):
         files = list(folder.glob("*/*"))
         assert files
         for file in files:
@@ -74,9 +71,7 @@ def test_read_only_with_no_search_path(town):
         "personal_edges(driver)",
         "personal_routes('SELECT * FROM public.request LIMIT 2')",
     ):
-        assert value(
-            town, f"SELECT count(found) FROM public.request r, LATERAL prefdb.{call} found WHERE r.id = 1"
-        )
+        assert value(town, f"SELECT count(found) FROM public.request r, LATERAL prefdb.{call} found WHERE r.id = 1")
 
 
 def test_a_cancelled_batch_leaves_the_connection_sound(town):
@@ -84,9 +79,7 @@ def test_a_cancelled_batch_leaves_the_connection_sound(town):
     many = "SELECT request.* FROM request, generate_series(1, 160)"
     with pytest.raises(psycopg.errors.QueryCanceled), town.transaction():
         town.execute("SET LOCAL statement_timeout = '150ms'")
-        town.execute(
-            "SELECT count(*) FROM generate_series(1, 999) i, personal_routes(%s || ' -- ' || i)", [many]
-        )
+        town.execute("SELECT count(*) FROM generate_series(1, 999) i, personal_routes(%s || ' -- ' || i)", [many])
     assert value(town, COSTS) == expected
 
 

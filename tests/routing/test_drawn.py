@@ -55,9 +55,7 @@ def test_a_point_beside_the_road(draw):
 
 @pytest.mark.parametrize("access", ["private", "destination"])
 def test_private_roads_serve_only_a_routes_ends(draw, access):
-    sheet = draw(
-        "x-a--1--b-y\n  |     |\n  c-----d", {"xa": "", "ab": f"access={access}", "acdb": "", "by": ""}
-    )
+    sheet = draw("x-a--1--b-y\n  |     |\n  c-----d", {"xa": "", "ab": f"access={access}", "acdb": "", "by": ""})
     for more in ("", "preference => 'shortest'", """weights => '{"left_turn": 1e6}'"""):
         assert sheet.route("xy", more) == ("acdb", 350)
     assert sheet.route("ay") == ("cdb", 300)
@@ -74,8 +72,7 @@ def test_a_dead_car_park_is_passed_over(draw):
 
 def test_a_one_way_trap_is_passed_over(draw):
     sheet = draw(
-        "a-------b-c\n|       |\nd-------e\n|\np-1-q",
-        {"ab": "maxspeed=5", "bc": "", "adeb": "", "dpq": "oneway=yes"},
+        "a-------b-c\n|       |\nd-------e\n|\np-1-q", {"ab": "maxspeed=5", "bc": "", "adeb": "", "dpq": "oneway=yes"}
     )
     assert sheet.route("c1") == ("bedp", 400)
     assert sheet.route("1c") == ("eb", 250)

@@ -14,9 +14,7 @@ UTM = ("EPSG:32632", rasterio.Affine(30, 0, 500_000, 0, -30, 5_200_000))
 
 def write_raster(path, values, place=UTM, nodata=None):
     height, width = values.shape
-    with rasterio.open(
-        path, "w", "GTiff", width, height, 1, *place, dtype=values.dtype, nodata=nodata
-    ) as raster:
+    with rasterio.open(path, "w", "GTiff", width, height, 1, *place, dtype=values.dtype, nodata=nodata) as raster:
         raster.write(values, 1)
     return path
 
@@ -42,20 +40,14 @@ class Drawn:
         """Ends are cells, taken at their centres. A route comes back as `line`, on the grid."""
         ends = [self.shape(shapely.Point(np.add(end, 0.5))) for end in (origin, destination)]
         if "via" in named:
-            named["via"] = (
-                "{" + ":".join(self.shape(shapely.Point(np.add(cell, 0.5))) for cell in named["via"]) + "}"
-            )
+            named["via"] = "{" + ":".join(self.shape(shapely.Point(np.add(cell, 0.5))) for cell in named["via"]) + "}"
         if "avoid" in named:
             named["avoid"] = self.shape(named["avoid"])
         arguments = "".join(f", {name} => %s" for name in named)
-        found = rows(
-            conn, f"SELECT * FROM {function}(%s, %s, %s{arguments})", self.name, *ends, *named.values()
-        )
+        found = rows(conn, f"SELECT * FROM {function}(%s, %s, %s{arguments})", self.name, *ends, *named.values())
         for row in found:
             if row.get("geom"):
-                row["line"] = shapely.transform(
-                    shapely.from_wkb(row["geom"]), self.grid.cells_of, interleaved=False
-                )
+                row["line"] = shapely.transform(shapely.from_wkb(row["geom"]), self.grid.cells_of, interleaved=False)
         return found
 
     def route(self, conn, origin, destination, **named):

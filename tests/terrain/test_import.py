@@ -22,9 +22,7 @@ from tests.terrain.drawn import FOREST, GRASS, UTM, write_raster
 )
 def test_real_rasters_import_as_they_are_and_route(db, conn, data, classes, elevation, water):
     files = [
-        f"--{name}={data / 'terrain' / file}"
-        for name, file in (("classes", classes), ("elevation", elevation))
-        if file
+        f"--{name}={data / 'terrain' / file}" for name, file in (("classes", classes), ("elevation", elevation)) if file
     ]
     result = run(db, "terrain", "import", "real", *files)
     assert [each["code"] for each in result["classes"] if each["cost"] is None] == water
@@ -46,9 +44,7 @@ def test_real_rasters_import_as_they_are_and_route(db, conn, data, classes, elev
 def test_legends_are_recognized(draw, codes, legend, names):
     result = draw(np.array([codes, codes])).imported
     assert result["legend"] == legend
-    assert {each["name"]: each["cost"] for each in result["classes"]} == dict(
-        zip(names, (None, 2), strict=True)
-    )
+    assert {each["name"]: each["cost"] for each in result["classes"]} == dict(zip(names, (None, 2), strict=True))
 
 
 def test_impassable_classes_by_code_or_name(draw):
@@ -84,9 +80,7 @@ def test_elevation_on_another_grid_and_in_feet(conn, draw, tmp_path):
 
 def test_longitudes_that_run_to_360(conn, draw):
     area = draw(np.full((9, 9), GRASS), np.zeros((9, 9)), ("EPSG:4326", Affine(0.001, 0, 200, 0, -0.001, 60)))
-    query = (
-        "SELECT status FROM terrain_route_summary(%s, ST_Point(-159.999, 59.999), ST_Point(-159.995, 59.995))"
-    )
+    query = "SELECT status FROM terrain_route_summary(%s, ST_Point(-159.999, 59.999), ST_Point(-159.995, 59.995))"
     assert value(conn, query, area.name) == "ok"
 
 
@@ -129,10 +123,7 @@ def test_bad_rasters_are_refused_and_the_area_is_kept(db, conn, draw, tmp_path):
         "one or more of": [],
         "cannot be read as a raster": ["--classes", tmp_path / "text.tif"],
         "cannot be read as OpenStreetMap": ["--osm", tmp_path / "text.tif"],
-        "place on the globe": [
-            "--classes",
-            write_raster(tmp_path / "lost.tif", np.ones((9, 9)), (None, UTM[1])),
-        ],
+        "place on the globe": ["--classes", write_raster(tmp_path / "lost.tif", np.ones((9, 9)), (None, UTM[1]))],
         "fractions": ["--classes", write_raster(tmp_path / "real.tif", np.full((9, 9), 0.5))],
         "400 classes": ["--classes", write_raster(tmp_path / "many.tif", np.arange(400.0).reshape(20, 20))],
         "does not overlap": ["--classes", tmp_path / "classes.tif", "--elevation", far],
@@ -157,9 +148,7 @@ def test_tracks_are_cleaned_cut_at_the_edge_and_stored_once(conn, draw):
     result = area.run("tracks", path)
     assert (result["stored"], result["skipped"]) == (2, {"off_map": 1, "too_short": 1})
     stored = rows(
-        conn,
-        "SELECT external_id, speed_kmh FROM terrain_track WHERE area_id = %s ORDER BY id",
-        area.imported["id"],
+        conn, "SELECT external_id, speed_kmh FROM terrain_track WHERE area_id = %s ORDER BY id", area.imported["id"]
     )
     assert stored == [{"external_id": name, "speed_kmh": pytest.approx(4, rel=0.01)} for name in "011"]
     assert area.run("tracks", path)["skipped"]["already_imported"] == 2

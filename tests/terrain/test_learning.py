@@ -40,12 +40,7 @@ def test_costs_stay_sane_in_weather_never_seen(conn, shown):
 def test_costs_are_reconstructed_from_optimal_routes(db, conn, tmp_path):
     """Here forest is best in the cold, and the weather is the shared table's."""
     costs = {
-        "classes": {
-            "71": {"cost": 2, "temperature_c": -0.04},
-            "42": 1.3,
-            "52": {"cost": 6, "slope": 1},
-            "31": 2.5,
-        }
+        "classes": {"71": {"cost": 2, "temperature_c": -0.04}, "42": 1.3, "52": {"cost": 6, "slope": 1}, "31": 2.5}
     }
     sources = Sources(*simulation.generate_terrain(tmp_path, seed=3, size=100))
     tracks, weather = simulation.simulate(db, sources, costs, tmp_path, 300, simulation.Habits())
@@ -65,9 +60,7 @@ def test_an_unmapped_trail_becomes_cheap_and_is_forgotten_once_closed(conn, draw
     area, rng = draw(np.full((50, 50), FOREST)), np.random.default_rng(0)
     trail = np.array([(5.5, 25.5), (25.5, 10.5), (45.5, 25.5)])
     area.run("tracks", area.write_tracks([trail + rng.normal(0, 0.2, 2) for _ in range(12)], "2020-06-01"))
-    area.run(
-        "tracks", area.write_tracks([[(2, row), (48, 50 - row)] for row in range(4, 50, 6)], "2024-06-01")
-    )
+    area.run("tracks", area.write_tracks([[(2, row), (48, 50 - row)] for row in range(4, 50, 6)], "2024-06-01"))
     area.run("train")
     assert area.route(conn, (5, 25), (45, 25))["line"].hausdorff_distance(shapely.LineString(trail)) < 2
     assert area.rows(conn, "explain_terrain_route", (5, 25), (45, 25))[0]["learned_trail"]

@@ -28,10 +28,7 @@ def edges_of(costs, heights):
         def at(x, y, rates=rates):
             return np.roll(rates, (-y, -x), (0, 1))[2:-2, 2:-2]
 
-        total = sum(
-            at(*np.floor(0.5 + np.array([across, down]) * share).astype(int))
-            for share in (0.1, 0.4, 0.6, 0.9)
-        )
+        total = sum(at(*np.floor(0.5 + np.array([across, down]) * share).astype(int)) for share in (0.1, 0.4, 0.6, 0.9))
         if abs(across * down) == 1:
             total = np.where(np.isinf(at(across, 0) + at(0, down)), np.inf, total)
         for source in np.flatnonzero(np.isfinite(total)).tolist():
@@ -52,9 +49,7 @@ def test_no_route_on_the_grid_is_cheaper(conn, draw, seed):
                 copy.write_row(edge)
         stretches = []
         for ends in rng.choice(np.flatnonzero(classes != WATER), (20, 2), replace=False).tolist():
-            best = value(
-                conn, "SELECT agg_cost FROM pgr_dijkstraCost('TABLE move', %s::int8, %s::int8)", *ends
-            )
+            best = value(conn, "SELECT agg_cost FROM pgr_dijkstraCost('TABLE move', %s::int8, %s::int8)", *ends)
             route = area.route(conn, *(divmod(end, 30)[::-1] for end in ends))
             assert route["status"] == ("ok" if best else "no_route")
             if best:
@@ -107,10 +102,7 @@ def test_via_points_and_areas_to_avoid(conn, draw):
     area = draw(np.full((50, 50), GRASS))
     route = area.route(conn, (5, 25), (45, 25), via=[(15, 5), (35, 45)])
     assert (
-        route["line"].hausdorff_distance(
-            shapely.LineString(np.add([(5, 25), (15, 5), (35, 45), (45, 25)], 0.5))
-        )
-        < 0.01
+        route["line"].hausdorff_distance(shapely.LineString(np.add([(5, 25), (15, 5), (35, 45), (45, 25)], 0.5))) < 0.01
     )
     ring = shapely.box(-500, 10.2, 30.3, 500).difference(shapely.box(-600, 20, 10, 30))
     for avoid in (
@@ -121,27 +113,20 @@ def test_via_points_and_areas_to_avoid(conn, draw):
         route = area.route(conn, (5, 25), (45, 25), avoid=avoid)
         assert 0 < route["line"].distance(avoid) < 1.5
     assert area.route(conn, (5, 25), (45, 25), avoid=ring)["status"] == "no_route"
-    assert area.route(conn, (5, 25), (45, 25), avoid=shapely.box(900, 900, 910, 910))[
-        "distance_m"
-    ] == pytest.approx(1200, abs=1)
+    assert area.route(conn, (5, 25), (45, 25), avoid=shapely.box(900, 900, 910, 910))["distance_m"] == pytest.approx(
+        1200, abs=1
+    )
 
 
 def test_statuses_name_the_stop_at_fault(conn, draw):
     classes = np.full((20, 20), GRASS)
     classes[5, 5], classes[9, 9] = WATER, 0
     area, good = draw(classes), (1, 1)
-    for bad, fault in (
-        ((5, 5), "blocked"),
-        ((9, 9), "off_map"),
-        ((20, 3), "off_map"),
-        ((-90_000, 3), "off_map"),
-    ):
+    for bad, fault in (((5, 5), "blocked"), ((9, 9), "off_map"), ((20, 3), "off_map"), ((-90_000, 3), "off_map")):
         assert area.route(conn, bad, good)["status"] == f"origin_{fault}"
         assert area.route(conn, good, bad)["status"] == f"destination_{fault}"
         assert area.route(conn, good, good, via=[bad])["status"] == f"via_{fault}"
-    assert (
-        area.route(conn, good, (15, 15), avoid=shapely.box(14, 14, 17, 17))["status"] == "destination_blocked"
-    )
+    assert area.route(conn, good, (15, 15), avoid=shapely.box(14, 14, 17, 17))["status"] == "destination_blocked"
     assert area.route(conn, good, good)["distance_m"] == 0
     warnings = []
     with area.db.connect() as other:
@@ -165,9 +150,7 @@ def test_bad_arguments_give_a_status(conn, draw):
     for arguments in fine:
         assert (
             value(
-                conn,
-                STATUS.format(f"ST_Transform(ST_SetSRID({point}, 4326), 3857), {point}, {arguments}"),
-                area.name,
+                conn, STATUS.format(f"ST_Transform(ST_SetSRID({point}, 4326), 3857), {point}, {arguments}"), area.name
             )
             == "ok"
         )
@@ -207,10 +190,7 @@ def test_a_cancelled_search_leaves_the_next_one_right(conn, draw):
 def test_the_explanation_adds_up_to_the_route(conn, draw):
     rng = np.random.default_rng(1)
     area = draw(rng.choice([GRASS, FOREST], (40, 40)), rng.normal(500, 5, (40, 40)))
-    route, parts = (
-        area.route(conn, (1, 1), (38, 30)),
-        area.rows(conn, "explain_terrain_route", (1, 1), (38, 30)),
-    )
+    route, parts = (area.route(conn, (1, 1), (38, 30)), area.rows(conn, "explain_terrain_route", (1, 1), (38, 30)))
     assert {part["class"] for part in parts} == {"grassland/herbaceous", "evergreen forest"}
     assert {"uphill", "level", "downhill"} <= {part["slope"] for part in parts}
     for column in ("cost", "distance_m", "climb_m"):
@@ -225,9 +205,7 @@ def test_alternatives_go_round_different_sides(conn, draw):
     assert routes[0]["cost"] == area.route(conn, (2, 30), (57, 30))["cost"]
     assert routes[0]["line"].centroid.y < 30 < routes[1]["line"].centroid.y
     assert routes[1]["cost"] <= routes[-1]["cost"] <= 1.5 * routes[0]["cost"]
-    assert (
-        area.rows(conn, "terrain_route_alternatives", (2, 30), (57, 30), k=0)[0]["status"] == "invalid_input"
-    )
+    assert area.rows(conn, "terrain_route_alternatives", (2, 30), (57, 30), k=0)[0]["status"] == "invalid_input"
 
 
 def test_tradeoffs_run_from_the_shortest_to_the_flattest(conn, draw):

@@ -21,9 +21,7 @@ def test_add_trip_stores_what_match_track_shows(sandbox):
     assert value(sandbox, "SELECT count(*) FROM track") == 0
     stored = rows(sandbox, "SELECT * FROM add_trip('anna', %s, %s)", line, MOMENT)
     for one, other in zip(shown, stored, strict=True):
-        assert all(
-            one[name] == other[name] for name in ("part", "status", "started_at", "duration_s", "arcs")
-        )
+        assert all(one[name] == other[name] for name in ("part", "status", "started_at", "duration_s", "arcs"))
     assert stored[0]["started_at"].timestamp() == START
     assert sandbox.execute("SELECT id, driver FROM trip ORDER BY part").fetchall() == [
         (trip["trip_id"], "anna") for trip in stored
@@ -44,8 +42,7 @@ def test_a_timed_trip_is_stored_once_and_an_untimed_one_each_time(sandbox):
 
 
 @pytest.mark.parametrize(
-    "form",
-    ["ST_Transform(g, 3857)", "ST_SetSRID(g, 0)", "ST_Force4D(g)", "ST_Multi(g)", "ST_Points(g)"],
+    "form", ["ST_Transform(g, 3857)", "ST_SetSRID(g, 0)", "ST_Force4D(g)", "ST_Multi(g)", "ST_Points(g)"]
 )
 @pytest.mark.parametrize("function", ["match_track(", "add_trip('anna', "])
 def test_any_srid_and_form(sandbox, function, form):

@@ -52,12 +52,7 @@ def test_the_same_file_twice_adds_nothing_and_the_fixes_are_kept(load, conn):
 
 
 @pytest.mark.parametrize(
-    "exports",
-    [
-        [(200, None), (0, 400)],
-        [(190, 400), (0, None)],
-        [(0, 200), (380, None), (150, 420)],
-    ],
+    "exports", [[(200, None), (0, 400)], [(190, 400), (0, None)], [(0, 200), (380, None), (150, 420)]]
 )
 def test_overlapping_exports_give_the_trips_of_one_whole_file(load, db, conn, exports, tmp_path):
     load(anna=DAY)
@@ -106,13 +101,7 @@ def test_every_row_of_a_polyline_file_is_a_trip(db, conn, tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    [
-        None,
-        b"",
-        b"a,b\n1,2\n",
-        b"<gpx><trk><trkseg><trkpt",
-        gzip.compress(b"lon,lat\n10,50\n" * 99, mtime=0)[:-9],
-    ],
+    [None, b"", b"a,b\n1,2\n", b"<gpx><trk><trkseg><trkpt", gzip.compress(b"lon,lat\n10,50\n" * 99, mtime=0)[:-9]],
 )
 def test_a_bad_file_leaves_the_database_as_it_was(db, conn, tmp_path, content):
     if content is not None:
@@ -160,7 +149,9 @@ def test_already_matched_routes(blocks, new_database, tmp_path):
         conn.execute("UPDATE arc SET external_id = name")
         assert run(db, "import", "trips", tmp_path / "routes.csv")["matched"] == 1
         assert value(conn, "SELECT bool_and(status = external_id AND started_at IS NOT NULL) FROM trip")
-        query = f"SELECT {vertices()}, round(length_m) FROM trip JOIN trip_route ON trip_id = id WHERE status = 'matched'"
+        query = (
+            f"SELECT {vertices()}, round(length_m) FROM trip JOIN trip_route ON trip_id = id WHERE status = 'matched'"
+        )
         assert conn.execute(query).fetchall() == [("cb", 1300)]
 
 

@@ -66,9 +66,7 @@ def random_route(town, rng):
             return arcs, points(line)
 
 
-@pytest.mark.parametrize(
-    ("every", "noise", "limit"), [(1, 5, 0.01), (15, 5, 0.02), (15, 12, 0.04), (60, 8, 0.15)]
-)
+@pytest.mark.parametrize(("every", "noise", "limit"), [(1, 5, 0.01), (15, 5, 0.02), (15, 12, 0.04), (60, 8, 0.15)])
 def test_simulated_trips_are_recovered(town, every, noise, limit):
     rng, mismatch = np.random.default_rng(every), []
     metres = dict(town.execute("SELECT id, length_m FROM arc").fetchall())

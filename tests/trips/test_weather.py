@@ -52,6 +52,4 @@ def test_days_and_hours_follow_daylight_saving(load, conn):
 def test_real_downloads(db, data, conn):
     for path in sorted((data / "weather").glob("*.csv")):
         conn.execute("DELETE FROM weather")
-        assert (
-            run(db, "import", "weather", path)["periods"] == value(conn, "SELECT count(*) FROM weather") > 0
-        )
+        assert run(db, "import", "weather", path)["periods"] == value(conn, "SELECT count(*) FROM weather") > 0

@@ -54,9 +54,7 @@ def find_triangles(h: Hierarchy) -> Triangles:
 
 
 @leaf
-def _fill(
-    h: Hierarchy, high: Bool, listed: U32, fan_row: U32, first_fan: U32, fan: U32, slot: U32
-) -> tuple[int, int]:
+def _fill(h: Hierarchy, high: Bool, listed: U32, fan_row: U32, first_fan: U32, fan: U32, slot: U32) -> tuple[int, int]:
     """In order of the bounded row, so both legs of a triangle are final by the time it is reached."""
     triangles = rows = fans = 0
     for row in range(len(h.first) - 1):

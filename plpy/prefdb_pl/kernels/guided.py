@@ -61,9 +61,7 @@ def estimate(h: Hierarchy, bound: Metric, search: Search, guided: Guided, node: 
         node = int64(guided.estimated[place])
         row, lean, direct = uint64(2 * node), bound.lean, search.distance[DOWN, node]
         if is_pruned(lean, row):
-            potential[node] = _least(
-                lean.first_kept, lean.kept_upper, lean.kept_weight, row, potential, direct
-            )
+            potential[node] = _least(lean.first_kept, lean.kept_upper, lean.kept_weight, row, potential, direct)
         else:
             potential[node] = _least(h.first, h.upper, bound.weight, row, potential, direct)
     return total

@@ -96,8 +96,7 @@ class _Kernel:
         hints = typing.get_type_hints(self.function, include_extras=True)
         hints.pop("return", None)
         signatures = dict.fromkeys(
-            tuple(_numba_type(hint, real) for hint in hints.values())
-            for real in (types.float32, types.float64)
+            tuple(_numba_type(hint, real) for hint in hints.values()) for real in (types.float32, types.float64)
         )
         build = functools.partial(numba.njit, list(signatures), error_model="numpy", no_cfunc_wrapper=True)
         folder = _folder(self.function)

@@ -28,9 +28,7 @@ def draw(roads: Roads, first: I64, arcs: U32, offsets: Table[F64]) -> tuple[U8, 
         if first[line] == first[line + 1]:
             continue
         start = end + _WORDS
-        end = _trace(
-            roads, arcs, first[line], first[line + 1], offsets[line, 0], offsets[line, 1], coordinates, start
-        )
+        end = _trace(roads, arcs, first[line], first[line + 1], offsets[line, 0], offsets[line, 1], coordinates, start)
         spans[line, 0], spans[line, 1] = 8 * start - _HEADER_BYTES, 8 * end
         for place in range(len(_HEADER)):
             raw[spans[line, 0] + place] = _HEADER[place]

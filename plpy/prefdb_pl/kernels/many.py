@@ -24,9 +24,7 @@ class Spaces(NamedTuple):
 
 @step
 def new_spaces(searches: int) -> Spaces:
-    return Spaces(
-        np.zeros(searches + 1, np.int64), np.empty(0, np.uint32), np.empty(0), np.empty(0, np.uint32)
-    )
+    return Spaces(np.zeros(searches + 1, np.int64), np.empty(0, np.uint32), np.empty(0), np.empty(0, np.uint32))
 
 
 @leaf

@@ -16,15 +16,7 @@ from prefdb_pl.kernels.jit import F32, F64, I64, U32, Out, kernel, leaf
 from prefdb_pl.kernels.lines import locate
 from prefdb_pl.kernels.roads import Moves, Roads, metres_between, metres_per_degree_east, moves_from
 from prefdb_pl.kernels.snapping import Nearby, find_nearby, new_nearby
-from prefdb_pl.kernels.trellis import (
-    MAX_TOKENS,
-    Trellis,
-    add_label,
-    add_token,
-    prune_labels,
-    prune_tokens,
-    trace_back,
-)
+from prefdb_pl.kernels.trellis import MAX_TOKENS, Trellis, add_label, add_token, prune_labels, prune_tokens, trace_back
 
 NOISE_M = 8.0
 RADIUS_M = 50.0
@@ -87,9 +79,7 @@ def _advance(
             new = cost + rate * stride + STRAY
             if new + rate * away < best + beam:
                 strays = t.token_strays[token] + 1
-                tokens = add_token(
-                    t, tokens, label, offset, new, t.token_fix[token], t.token_before[token], strays
-                )
+                tokens = add_token(t, tokens, label, offset, new, t.token_fix[token], t.token_before[token], strays)
                 best = min(best, new + rate * away)
         least = min(least, cost + rate * away)
         cost += rate * (roads.length[arc] - offset) * effort.per_metre[arc]
@@ -158,24 +148,11 @@ def follow(
 
     `saved` begins as six zeros. Call again with it until the match is done.
     """
-    begin, start, end, labels, last = (
-        int(saved[0]),
-        int(saved[1]),
-        int(saved[2]),
-        int(saved[3]),
-        int(saved[4]),
-    )
+    begin, start, end, labels, last = (int(saved[0]), int(saved[1]), int(saved[2]), int(saved[3]), int(saved[4]))
     unstarted, found, work = saved[5], new_nearby(), 0  # the cost of ignoring every fix so far
     for place in range(begin, len(fixes)):
         if work > WORK:
-            saved[0], saved[1], saved[2], saved[3], saved[4], saved[5] = (
-                place,
-                start,
-                end,
-                labels,
-                last,
-                unstarted,
-            )
+            saved[0], saved[1], saved[2], saved[3], saved[4], saved[5] = (place, start, end, labels, last, unstarted)
             return False, trace_back(moves, t, -1)
         if max(end, labels) + 8 * MAX_TOKENS > len(t.keys):
             break

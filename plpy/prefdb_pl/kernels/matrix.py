@@ -59,9 +59,7 @@ def _search_from(
 
 
 @leaf
-def _part_of_arc(
-    router: Router, speeds: Speeds, state: int, metres: float, interval: int
-) -> tuple[float, float]:
+def _part_of_arc(router: Router, speeds: Speeds, state: int, metres: float, interval: int) -> tuple[float, float]:
     arc, metres = router.moves.state_arc[state], max(metres, 0.0)
     return metres, seconds(speeds, arc, interval) * metres / max(router.roads.length[arc], LENGTH_FLOOR_M)
 
@@ -85,10 +83,7 @@ def _measure(
             stack[0] = spaces.shortcut[at]
             for place in range(expand(router.h, metric.cost, metric.weight, metric.memo, stack, 1, path)):
                 arc = router.moves.state_arc[router.moves.tail[path[place]]]
-                metres, duration = (
-                    metres + router.roads.length[arc],
-                    duration + seconds(speeds, arc, interval),
-                )
+                metres, duration = (metres + router.roads.length[arc], duration + seconds(speeds, arc, interval))
             sums[at, 0], sums[at, 1] = metres, duration
             continue
         if direction == UP:
@@ -102,12 +97,7 @@ def _measure(
 
 @kernel
 def measure_all(
-    router: Router,
-    speeds: Speeds,
-    origins: Table[F64],
-    destinations: Table[F64],
-    connected: Bool,
-    interval: int,
+    router: Router, speeds: Speeds, origins: Table[F64], destinations: Table[F64], connected: Bool, interval: int
 ) -> Table[Table[F64]]:
     """The router must be exact. `connected` says how to snap each origin, then each destination."""
     up, starts, up_sums = _search_from(router, origins, connected, UP, interval)

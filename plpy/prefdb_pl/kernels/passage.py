@@ -13,15 +13,7 @@ STUB_M = 5.0  # less than this of a first or last arc is noise at a junction
 
 @kernel
 def passage(
-    roads: Roads,
-    duration: F32,
-    arcs: U32,
-    fixes: I64,
-    steps: I64,
-    offsets: F64,
-    lon: F64,
-    lat: F64,
-    time: F64,
+    roads: Roads, duration: F32, arcs: U32, fixes: I64, steps: I64, offsets: F64, lon: F64, lat: F64, time: F64
 ) -> tuple[U32, float, float, float, float, F64]:
     """The arcs, the offsets at both ends, the length, the share of fixes explained, and each arc's seconds."""
     if len(fixes) < 2:
@@ -70,9 +62,7 @@ def _seconds(roads: Roads, duration: F32, arcs: U32, fixes: I64, steps: I64, off
         start, end, total = steps[used - 1], steps[used], 0.0
         for place in range(start, end + 1):
             length = max(roads.length[arcs[place]], 1e-6)
-            metres = (offsets[used] if place == end else length) - (
-                offsets[used - 1] if place == start else 0
-            )
+            metres = (offsets[used] if place == end else length) - (offsets[used - 1] if place == start else 0)
             expected[place] = max(metres, 0) / length * duration[arcs[place]] + 1e-9
             total += expected[place]
         for place in range(start, end + 1):

@@ -68,9 +68,7 @@ def _relax_row(first: U32, upper: U32, weight: Real, mark: int, search: Search, 
 def last_shortcut(metric: Metric, search: Search, direction: int, node: int) -> int:
     """On the path to a rank that a search reached, or NONE at a seed."""
     place = int64(search.reached_by[direction, node])
-    return (
-        int64(metric.lean.kept[place - len(metric.weight)]) if len(metric.weight) <= place < NONE else place
-    )
+    return int64(metric.lean.kept[place - len(metric.weight)]) if len(metric.weight) <= place < NONE else place
 
 
 @leaf
@@ -133,9 +131,7 @@ def between(h: Hierarchy, metric: Metric, search: Search, source: int, target: i
 
 
 @kernel
-def shortest_paths(
-    h: Hierarchy, metric: Metric, search: Search, sources: I64, targets: I64
-) -> tuple[F64, I64, U32]:
+def shortest_paths(h: Hierarchy, metric: Metric, search: Search, sources: I64, targets: I64) -> tuple[F64, I64, U32]:
     """For each pair its cost, infinite without a path, and its edges `edges[first[i] : first[i + 1]]`."""
     costs = np.empty(len(sources))
     first = np.zeros(len(sources) + 1, np.int64)

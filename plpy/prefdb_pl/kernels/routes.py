@@ -21,14 +21,7 @@ from prefdb_pl.kernels.routing import (
 )
 from prefdb_pl.kernels.snapping import new_nearby, snap
 
-STATUSES = (
-    "ok",
-    "invalid_input",
-    "origin_off_network",
-    "via_off_network",
-    "destination_off_network",
-    "no_route",
-)
+STATUSES = ("ok", "invalid_input", "origin_off_network", "via_off_network", "destination_off_network", "no_route")
 OK, INVALID_INPUT, ORIGIN_OFF_NETWORK, VIA_OFF_NETWORK, DESTINATION_OFF_NETWORK, NO_ROUTE = range(6)
 
 
@@ -65,16 +58,12 @@ def find_routes(router: Router, ends: Table[F64], intervals: I64) -> Routes:
             snapped[route, 0], snapped[route, 1] = origin.distance[0], destination.distance[0]
             start_count = starts_at(router, origin, origins, starts, intervals[route])
             end_count = ends_at(router.moves, destination, destinations, finishes)
-            cost, start, end, move, length = connect(
-                router, starts, start_count, finishes, end_count, intervals[route]
-            )
+            cost, start, end, move, length = connect(router, starts, start_count, finishes, end_count, intervals[route])
             status[route] = OK if cost < np.inf else NO_ROUTE
             if cost < np.inf:
                 room = first[route] + length + 2
                 arcs, moves = with_room(arcs, room), with_room(moves, room)
-                first[route + 1] = _write(
-                    router, starts.state[start], move, length, arcs, moves, first[route]
-                )
+                first[route + 1] = _write(router, starts.state[start], move, length, arcs, moves, first[route])
                 offsets[route, 0], offsets[route, 1] = starts.offset[start], finishes.offset[end]
                 start_cost[route] = starts.cost[start]
                 if move >= 0 and finishes.offset[end] < AT_VERTEX_M:  # it ends on a junction
@@ -93,9 +82,7 @@ def places_near(
     found, places = new_nearby(), new_places()
     count = snap(router.roads, lon, lat, connected, found)
     count = (
-        starts_at(router, found, count, places, interval)
-        if starting
-        else ends_at(router.moves, found, count, places)
+        starts_at(router, found, count, places, interval) if starting else ends_at(router.moves, found, count, places)
     )
     return Places(places.state[:count], places.offset[:count], places.cost[:count]), found.distance[0]
 
@@ -103,9 +90,7 @@ def places_near(
 @kernel
 def find_leg(router: Router, starts: Places, ends: Places, interval: int) -> tuple[float, int, int, U32, U32]:
     """`connect` for given places: the cost, the start, the end, and the steps' arcs and moves."""
-    cost, start, end, move, length = connect(
-        router, starts, len(starts.state), ends, len(ends.state), interval
-    )
+    cost, start, end, move, length = connect(router, starts, len(starts.state), ends, len(ends.state), interval)
     arcs, moves = np.empty(length + 2, np.uint32), np.empty(length + 2, np.uint32)
     steps = _write(router, starts.state[start], move, length, arcs, moves, 0) if cost < np.inf else 0
     return cost, start, end, arcs[:steps], moves[:steps]

@@ -92,9 +92,7 @@ def leaving_cost(router: Router, move: int, offset: float, interval: int) -> flo
     """Of driving an arc from an offset on, and making a move."""
     arc = router.moves.state_arc[router.moves.tail[move]]
     share = max(1 - offset / max(router.roads.length[arc], LENGTH_FLOOR_M), 0.0)
-    cost = move_cost(
-        router.pricing, router.moves, move, share * along(router.pricing, arc, interval), interval
-    )
+    cost = move_cost(router.pricing, router.moves, move, share * along(router.pricing, arc, interval), interval)
     return np.inf if router.guided.penalty[arc] == np.inf else router.guided.penalty[arc] * cost
 
 
@@ -131,12 +129,7 @@ def seed_starts(router: Router, starts: Places, count: int, interval: int, seeds
 def seed_ends(router: Router, ends: Places, count: int, interval: int, level: float) -> int:
     for end in range(count):
         router.search.stack[end] = rank = router.h.rank[ends.state[end]]
-        seed(
-            router.search,
-            DOWN,
-            rank,
-            stretch_cost(router, ends.state[end], ends.offset[end], interval) / level,
-        )
+        seed(router.search, DOWN, rank, stretch_cost(router, ends.state[end], ends.offset[end], interval) / level)
     return count
 
 
@@ -173,9 +166,7 @@ def connect(
     """
     best, start, end = direct(router, starts, start_count, ends, end_count, interval)
     if router.exact:
-        seeds = seed_starts(
-            router, starts, start_count, interval, seed_ends(router, ends, end_count, interval, 1.0)
-        )
+        seeds = seed_starts(router, starts, start_count, interval, seed_ends(router, ends, end_count, interval, 1.0))
         cost, top = meet(router.h, router.metric, router.search, seeds)
         if not cost < best:
             return best, start, end, -1, 0

@@ -170,7 +170,4 @@ def spaced(lon: F64, lat: F64) -> I64:
 def _moves(lon: F64, lat: F64, start: int, end: int) -> bool:
     """Whether the two halves of a bunch lie apart."""
     half = (start + end) // 2
-    return (
-        _apart(lon, lat, _most_central(lon, lat, start, half), _most_central(lon, lat, half, end))
-        > SPACING_M / 3
-    )
+    return _apart(lon, lat, _most_central(lon, lat, start, half), _most_central(lon, lat, half, end)) > SPACING_M / 3

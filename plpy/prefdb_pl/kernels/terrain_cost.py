@@ -70,9 +70,7 @@ def block_of(width: int, column: int, row: int) -> int:
 
 
 @leaf
-def walk(
-    g: Ground, line: Table[F64], a: int, b: int, budget: float, pieces: Out[Table[F64]]
-) -> tuple[float, int]:
+def walk(g: Ground, line: Table[F64], a: int, b: int, budget: float, pieces: Out[Table[F64]]) -> tuple[float, int]:
     """The cost from point a to point b, infinite once over budget. Fills `pieces` as far as it has room."""
     x, y, dx, dy = line[a, 0], line[a, 1], line[b, 0] - line[a, 0], line[b, 1] - line[a, 1]
     block = block_of(g.width, int(x + dx / 2), int(y + dy / 2))

@@ -178,14 +178,10 @@ def enqueue(m: Moves, s: Search, other: Search, offers: int, aim: Aim) -> None:
 
 
 @kernel
-def advance(
-    g: Ground, m: Moves, forward: Search, backward: Search, origin: int, goal: int, cheapest: float
-) -> int:
+def advance(g: Ground, m: Moves, forward: Search, backward: Search, origin: int, goal: int, cheapest: float) -> int:
     """Begin or resume a search. No metre may cost less than `cheapest`."""
     per_cost = 1 / (cheapest * min(least_metres(m, 1, 0), least_metres(m, 0, 1)))
-    aim = Aim(
-        g.width, origin % g.width, origin // g.width, goal % g.width, goal // g.width, cheapest, per_cost
-    )
+    aim = Aim(g.width, origin % g.width, origin // g.width, goal % g.width, goal // g.width, cheapest, per_cost)
     for _ in range(_PAUSE_AFTER):
         ahead, behind = forward.counters, backward.counters
         begun = ahead[USED] and behind[USED]

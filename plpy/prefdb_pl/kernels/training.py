@@ -43,9 +43,7 @@ def moves_along(moves: Moves, counts: I64, arcs: I64) -> tuple[I64, U32]:
 
 
 @kernel
-def sum_features(
-    features: Features, speeds: Speeds, multiplier: F32, runs: Runs, intervals: I64
-) -> Table[F32]:
+def sum_features(features: Features, speeds: Speeds, multiplier: F32, runs: Runs, intervals: I64) -> Table[F32]:
     """Each move's features are scaled by its multiplier, so cost stays linear in the preference."""
     along, at_turn = features.arc_features, features.turn_features
     sums = np.zeros((len(intervals), along.shape[1] + at_turn.shape[1]), np.float32)

@@ -34,9 +34,7 @@ def _recall(memo: Memo, shortcut: int, path: U32, at: int) -> int:
     """Copy a shortcut's edges to `path[at:]` and return their number, or 0 if they are not known."""
     slot = uint64(shortcut & (len(memo.slots) - 1))
     size, start = memo.slots[slot, 0] - (int64(shortcut) << _SIZE_BITS), memo.slots[slot, 1]
-    if not (
-        0 < size <= min(memo.written[0] - start, len(path) - at) and memo.written[0] - start <= len(memo.ring)
-    ):
+    if not (0 < size <= min(memo.written[0] - start, len(path) - at) and memo.written[0] - start <= len(memo.ring)):
         return 0
     for edge in range(size):
         path[uint64(at + edge)] = memo.ring[uint64((start + edge) & (len(memo.ring) - 1))]
@@ -44,9 +42,7 @@ def _recall(memo: Memo, shortcut: int, path: U32, at: int) -> int:
 
 
 @leaf
-def _unfold(
-    h: Hierarchy, cost: Real, weight: Real, memo: Memo, stack: U32, base: int, path: U32, at: int
-) -> int:
+def _unfold(h: Hierarchy, cost: Real, weight: Real, memo: Memo, stack: U32, base: int, path: U32, at: int) -> int:
     """Split `stack[base]` down to edges, and remember those of every shortcut on the way."""
     slots, written, length, pending = memo.slots, memo.written[0], at, base + 1
     whole = int64(stack[base])

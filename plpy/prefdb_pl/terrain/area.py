@@ -86,8 +86,7 @@ def find(name: str | None) -> tuple[Area, str | None]:
 @functools.lru_cache(maxsize=4)
 def _load(area_id: int, revision: str) -> Area:
     row = db.query(
-        "SELECT id, srid, transform, width, height, has_elevation FROM prefdb.terrain_area WHERE id = $1::int",
-        area_id,
+        "SELECT id, srid, transform, width, height, has_elevation FROM prefdb.terrain_area WHERE id = $1::int", area_id
     )[0]
     classes = db.query(
         "SELECT code, name, cost FROM prefdb.terrain_class WHERE area_id = $1::int ORDER BY code", area_id

@@ -69,14 +69,11 @@ class Costs:
         self.cells, self.class_of_kind = layer["cells"], layer["class_of_kind"]
         classes = [area.classes[number] for number in self.class_of_kind[1:]]
         self.quadratics = np.array(
-            [function["classes"].get(str(each["code"])) or _constant(each["cost"] or 1) for each in classes],
-            float,
+            [function["classes"].get(str(each["code"])) or _constant(each["cost"] or 1) for each in classes], float
         )
         self.impassable = np.array([True] + [each["cost"] is None for each in classes])
         codes = np.array([each["code"] for each in classes])
-        self.applies = (codes[:, None] == self.updates[:, 0]) & layer["regions"][
-            1:, self.updates[:, 1].astype(int)
-        ]
+        self.applies = (codes[:, None] == self.updates[:, 0]) & layer["regions"][1:, self.updates[:, 1].astype(int)]
         self.curve = np.interp(GRADES, function["knots"], function["slope"])
         landform = np.add.outer(function["steepness"], function["relief"]).reshape(LANDFORMS)
         forms = np.add.outer(np.arange(MAX_WEAR + 1) * np.log(_WEAR_FACTOR), landform).ravel()
@@ -87,9 +84,7 @@ class Costs:
 
     def conditions(self, given: Sequence[float | None]) -> tuple[float, ...]:
         """Speed, temperature and precipitation, with the typical ones for any not given."""
-        return tuple(
-            usual if one is None else one for one, usual in zip(given, self.function["typical"], strict=True)
-        )
+        return tuple(usual if one is None else one for one, usual in zip(given, self.function["typical"], strict=True))
 
     def by_slope(self, conditions: tuple[float, ...]) -> NDArray[np.float32]:
         """The cost of a metre by kind and slope. Conditions past those seen count as the nearest seen."""
@@ -111,9 +106,7 @@ class Costs:
         away = (((self.updates[:, 3:6] - conditions) / self.updates[:, 7:10]) ** 2).sum(axis=1)
         near = np.flatnonzero(away < 16)  # beyond four widths a bell is nothing
         heights = self.applies[:, near] * (self.updates[near, 10] * np.exp(-away[near] / 2))
-        bells = np.exp(
-            -(((GRADES - self.updates[near, 2:3]) / self.updates[near, 6:7]) ** 2).astype(np.float32) / 2
-        )
+        bells = np.exp(-(((GRADES - self.updates[near, 2:3]) / self.updates[near, 6:7]) ** 2).astype(np.float32) / 2)
         return (heights @ bells).clip(-_MOST_TUNING, _MOST_TUNING)
 
 
@@ -141,9 +134,7 @@ def _layer_of(area: Area, function: dict[str, Any], digest: str | None) -> Array
         return _original(area)
     if not digest:
         return _draft_layer(area, json.dumps([trails, regions]))
-    return cache.arrays(
-        f"terrain-{area.id}-model", f"{area.revision}-{digest}", lambda: _layer(area, trails, regions)
-    )
+    return cache.arrays(f"terrain-{area.id}-model", f"{area.revision}-{digest}", lambda: _layer(area, trails, regions))
 
 
 def _layer(area: Area, trails: list[list[int]], regions: list[str]) -> Arrays:

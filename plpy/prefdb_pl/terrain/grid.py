@@ -27,8 +27,7 @@ def build(area: dict[str, Any]) -> Arrays:
     shape = (area["height"] + 2 * MARGIN, area["width"] + 2 * MARGIN)
     codes = np.array(
         db.value(
-            "SELECT ARRAY(SELECT code FROM prefdb.terrain_class WHERE area_id = $1::int ORDER BY code)",
-            area["id"],
+            "SELECT ARRAY(SELECT code FROM prefdb.terrain_class WHERE area_id = $1::int ORDER BY code)", area["id"]
         )
     )
     if not 0 < len(codes) < MAX_KINDS:
@@ -36,26 +35,16 @@ def build(area: dict[str, Any]) -> Arrays:
     cells = np.empty((*shape, 4), np.uint8)
     cells.view(np.uint32)[:] = LEVEL << 8 * EAST | LEVEL << 8 * NORTH | RELIEF.index(0.03) << 8 * FORM
     elevation = np.full(shape if area["has_elevation"] else (0, 0), np.nan, np.float32)
-    _read_tiles(
-        area["id"], codes, cells[MARGIN:-MARGIN, MARGIN:-MARGIN], elevation[MARGIN:-MARGIN, MARGIN:-MARGIN]
-    )
+    _read_tiles(area["id"], codes, cells[MARGIN:-MARGIN, MARGIN:-MARGIN], elevation[MARGIN:-MARGIN, MARGIN:-MARGIN])
     frames = _frames(area, shape)
     for rows in db.chunks(len(elevation), _BLOCK):
         _shape_ground(cells, elevation, frames[rows.start >> BLOCK_BITS], rows)
     frames = frames.reshape(-1, 2, 2)
-    return {
-        "codes": codes,
-        "cells": cells,
-        "elevation": elevation,
-        "frames": frames.reshape(-1, 4),
-        **_moves(frames),
-    }
+    return {"codes": codes, "cells": cells, "elevation": elevation, "frames": frames.reshape(-1, 4), **_moves(frames)}
 
 
 def _read_tiles(area_id: int, codes: NDArray[Any], cells: NDArray[Any], elevation: NDArray[Any]) -> None:
-    for place in db.query(
-        "SELECT top_row, left_column FROM prefdb.terrain_tile WHERE area_id = $1::int", area_id
-    ):
+    for place in db.query("SELECT top_row, left_column FROM prefdb.terrain_tile WHERE area_id = $1::int", area_id):
         top, left = place["top_row"], place["left_column"]
         tile = db.query(
             """SELECT ST_AsBinary(classes) AS classes, ST_AsBinary(elevation) AS elevation FROM prefdb.terrain_tile
@@ -74,8 +63,7 @@ def _read_tiles(area_id: int, codes: NDArray[Any], cells: NDArray[Any], elevatio
 def _frames(area: dict[str, Any], shape: tuple[int, int]) -> NDArray[Any]:
     """For each block, the matrix that takes columns and rows to true metres east and north."""
     rows, columns = (
-        (np.arange((size >> BLOCK_BITS) + 1) * _BLOCK + _BLOCK / 2).clip(max=size - 2 * MARGIN - 1)
-        for size in shape
+        (np.arange((size >> BLOCK_BITS) + 1) * _BLOCK + _BLOCK / 2).clip(max=size - 2 * MARGIN - 1) for size in shape
     )
     centres = np.stack(np.meshgrid(columns, rows), -1)
     points = (centres[:, :, None] + [(0, 0), (1, 0), (0, 1)]).reshape(-1, 2)
@@ -83,9 +71,7 @@ def _frames(area: dict[str, Any], shape: tuple[int, int]) -> NDArray[Any]:
         "SELECT ST_AsBinary(prefdb._terrain_lonlat($1::int, ST_GeomFromWKB($2::bytea)), 'NDR')",
         *(area["id"], line_wkb(points)),
     )
-    lon, lat = np.radians(np.frombuffer(wkb, "<f8", offset=9).reshape(*centres.shape[:2], 3, 2)).transpose(
-        3, 0, 1, 2
-    )
+    lon, lat = np.radians(np.frombuffer(wkb, "<f8", offset=9).reshape(*centres.shape[:2], 3, 2)).transpose(3, 0, 1, 2)
     squash = 1 - _ECCENTRICITY_SQUARED * np.sin(lat[..., :1]) ** 2
     east = np.diff(np.unwrap(lon)).cumsum(-1) * _AXIS_M * np.cos(lat[..., :1]) / squash**0.5
     north = np.diff(lat).cumsum(-1) * _AXIS_M * (1 - _ECCENTRICITY_SQUARED) / squash**1.5
@@ -127,10 +113,7 @@ def _shape_ground(cells: NDArray[Any], elevation: NDArray[Any], frames: NDArray[
     east, north = (per_column * inverse[:, 0, axis] + per_row * inverse[:, 1, axis] for axis in (0, 1))
     steepness = np.hypot(east, north)
     percent = 100 / np.maximum(1, steepness * 100 / (LEVEL - 3))  # what a byte holds along any heading
-    cells[rows, :, EAST], cells[rows, :, NORTH] = (
-        LEVEL + np.rint(east * percent),
-        LEVEL + np.rint(north * percent),
-    )
+    cells[rows, :, EAST], cells[rows, :, NORTH] = (LEVEL + np.rint(east * percent), LEVEL + np.rint(north * percent))
 
     size = np.hypot(*frames[len(frames) // 2])
     across, down = np.maximum(1, np.rint(_RELIEF_RADIUS_M / size)).astype(int)

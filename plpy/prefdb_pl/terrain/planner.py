@@ -76,9 +76,7 @@ class Planner:
         self.by_slope, by_form = by_slope, costs.by_form if by_form is None else by_form
         slopes = by_slope if arrays["elevation"].size else by_slope[:, by_slope.shape[1] // 2]
         self.cheapest = float(slopes.min() * by_form[costs.forms].min()) * (1 - 1e-6)
-        self.moves = search.Moves(
-            frozen(arrays["metres"]), frozen(arrays["towards"]), frozen(arrays["floor"])
-        )
+        self.moves = search.Moves(frozen(arrays["metres"]), frozen(arrays["towards"]), frozen(arrays["floor"]))
         self.ground = Ground(
             cells=frozen(costs.cells.view(np.uint32).reshape(-1)),
             width=self.area.shape[1],

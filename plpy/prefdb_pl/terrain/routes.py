@@ -75,14 +75,9 @@ class Request:
         stops = np.array([(row["x"], row["y"]) for row in found], float) + MARGIN
         held = self.area.holds(stops)
         cells = self.area.cells_at(np.where(held[:, None], stops, 0))
-        for fault, wrong in (
-            ("off_map", self.planner.kinds(cells) == 0),
-            ("blocked", self.planner.blocked(cells)),
-        ):
+        for fault, wrong in (("off_map", self.planner.kinds(cells) == 0), ("blocked", self.planner.blocked(cells))):
             if wrong.any():
-                raise Refused(
-                    f"{'origin' if wrong[0] else 'via' if wrong[1:-1].any() else 'destination'}_{fault}"
-                )
+                raise Refused(f"{'origin' if wrong[0] else 'via' if wrong[1:-1].any() else 'destination'}_{fault}")
         return stops
 
     def best(self) -> Points:
@@ -99,9 +94,9 @@ class Request:
     def summary(self, line: Points) -> Row:
         pieces = self.plain.pieces(line)
         rises = self.rises(line, pieces)
-        row = db.query(
-            "SELECT * FROM prefdb._terrain_line($1::int, $2::bytea)", self.area.id, line_wkb(line - MARGIN)
-        )[0]
+        row = db.query("SELECT * FROM prefdb._terrain_line($1::int, $2::bytea)", self.area.id, line_wkb(line - MARGIN))[
+            0
+        ]
         level_m = pieces[:, LENGTH] @ np.exp(costs.log_hiking_pace(pieces[:, SLOPE]))
         return row | {
             "status": "ok",

@@ -22,10 +22,7 @@ def surface(
 ) -> bytes | None:
     """`box` is the first column and row, and those past the last."""
     if not valid_conditions(speed, temperature, precipitation) or not abs(heading or 0) < 1e6:
-        db.fail(
-            "a condition or the heading is out of range",
-            "Give finite numbers, and no negative speed or rain.",
-        )
+        db.fail("a condition or the heading is out of range", "Give finite numbers, and no negative speed or rain.")
     function = costs.published(name)
     table = function.by_slope(function.conditions((speed, temperature, precipitation)))
     left, top, right, bottom = (max(0, edge) for edge in box)
@@ -42,9 +39,7 @@ def surface(
     pixels = np.empty(cells.shape[:2], "<f4")
     for rows in db.chunks(len(cells), 64):
         part = cells[rows].astype(np.int16)
-        slope = LEVEL + np.rint((part[..., EAST] - LEVEL) * east + (part[..., NORTH] - LEVEL) * north).astype(
-            np.int16
-        )
+        slope = LEVEL + np.rint((part[..., EAST] - LEVEL) * east + (part[..., NORTH] - LEVEL) * north).astype(np.int16)
         cost = table[part[..., KIND], slope] * function.by_form[part[..., FORM]]
         pixels[rows] = np.where(np.isinf(cost), rasters.NO_VALUE, cost)
     return rasters.pack(pixels, function.area.transform, left, top, function.area.srid)

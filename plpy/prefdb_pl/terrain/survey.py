@@ -41,9 +41,7 @@ def survey(name: str, function: str, scoring: str | None, ways: list[str], reque
     if not area.holds(points).all():
         db.fail("a track leaves the area")
     found = []
-    for leg, (line, row) in enumerate(
-        zip(np.split(points, legs["first"][1:]), legs["conditions"], strict=True)
-    ):
+    for leg, (line, row) in enumerate(zip(np.split(points, legs["first"][1:]), legs["conditions"], strict=True)):
         db.allow_cancel()
         conditions = tuple(row.tolist())
         planner = Planner(costs, costs.by_slope(conditions))

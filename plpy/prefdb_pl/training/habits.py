@@ -56,8 +56,7 @@ def dislikes(model_id: int, ids: list[int]) -> Iterator[tuple[int, int, float]]:
 def _learn(net: Network, chosen: list[Preference], driven: Runs, intervals: Array) -> dict[int, float]:
     """Make dearer the arcs that keep being predicted and passed over, and keep the round that did best."""
     taken = [
-        np.unique(net.move_arc[driven.move[start:end]])
-        for start, end in zip(driven.start, driven.end, strict=True)
+        np.unique(net.move_arc[driven.move[start:end]]) for start, end in zip(driven.start, driven.end, strict=True)
     ]
     all_taken = np.sort(np.concatenate(taken))
     found, stale = [np.empty(0, np.uint32)] * len(chosen), range(len(chosen))
@@ -67,9 +66,7 @@ def _learn(net: Network, chosen: list[Preference], driven: Runs, intervals: Arra
         factors: Factors = [(np.array(list(penalty), int), np.array(list(penalty.values())))]
         for trip in stale:
             one = trips.some(driven, np.array([trip]))
-            [found[trip]] = predictions.from_first_to_last_arc(
-                chosen[trip], factors, one, intervals[trip : trip + 1]
-            )
+            [found[trip]] = predictions.from_first_to_last_arc(chosen[trip], factors, one, intervals[trip : trip + 1])
         sizes = overlap(net.move_turn, driven, predictions.as_runs(found))
         similarity = (sizes[:, 2] / (sizes[:, 0] + sizes[:, 1] - sizes[:, 2])).sum()
         tried.append((similarity - (MIN_GAIN if penalty else 0), dict(penalty)))

@@ -18,9 +18,7 @@ MAP_PRIOR_S, CLASS_PRIOR_S, NEIGHBOUR_PRIOR_S, ARC_PRIOR_S, ARC_DAY_PRIOR_S = 60
 BUSY_S = 1200.0  # of driving, from which an arc has a day of its own
 LONGEST_DELAY_S = 90.0  # on one arc; a longer one is the driver's doing
 LIMITS = (0.25, 8.0)
-_apart = np.abs(
-    (np.arange(INTERVALS)[:, None] - np.arange(INTERVALS) + INTERVALS // 2) % INTERVALS - INTERVALS // 2
-)
+_apart = np.abs((np.arange(INTERVALS)[:, None] - np.arange(INTERVALS) + INTERVALS // 2) % INTERVALS - INTERVALS // 2)
 _SMOOTH = np.exp(-0.5 * (_apart / 3) ** 2)
 
 
@@ -31,13 +29,9 @@ def learn(net: Network, model_id: int, ids: list[int]) -> None:
     count, road_class = len(net.arc_id), net.arrays["road_class"]
     classes = len(net.arrays["classes"])
 
-    def ratio(
-        groups: Array, size: int, prior: float, by_day: bool = False, toward: Array | float = 1
-    ) -> Array:
+    def ratio(groups: Array, size: int, prior: float, by_day: bool = False, toward: Array | float = 1) -> Array:
         keys, shape = (groups * INTERVALS + interval, (size, INTERVALS)) if by_day else (groups, (size,))
-        seen, due = (
-            np.bincount(keys, values, np.prod(shape)).reshape(shape) for values in (observed, expected)
-        )
+        seen, due = (np.bincount(keys, values, np.prod(shape)).reshape(shape) for values in (observed, expected))
         if by_day:
             seen, due = seen @ _SMOOTH, due @ _SMOOTH
         return (seen + prior * toward) / (due + prior)
@@ -74,9 +68,7 @@ def _observations(net: Network, ids: list[int]) -> tuple[Array, Array, Array, Ar
         metres[last] = cuts["end"]
         metres[last - counts + 1] -= cuts["start"]
         expected = net.arrays["duration"][arcs] * metres.clip(0) / length.clip(1e-6)
-        observed = db.elements("seconds", trips.ROUTES, np.float32, chunk).clip(
-            0, 3 * expected + LONGEST_DELAY_S
-        )
+        observed = db.elements("seconds", trips.ROUTES, np.float32, chunk).clip(0, 3 * expected + LONGEST_DELAY_S)
         new = arcs * INTERVALS + np.repeat(interval_of(trips.conditions(chunk)[0]), counts)
         keys, inverse = np.unique(np.append(keys, new), return_inverse=True)
         sums = np.array([np.bincount(inverse, values) for values in np.hstack([sums, [observed, expected]])])
@@ -94,20 +86,12 @@ def _around(net: Network, values: Array) -> Array:
 
 def _store(net: Network, model_id: int, day: Array, level: Array, busy: Array, own_day: Array) -> None:
     for name, factors in zip(net.arrays["classes"].tolist(), day.tolist(), strict=True):
-        db.query(
-            "INSERT INTO prefdb.class_pace VALUES ($1::int, $2::text, $3::float4[])", model_id, name, factors
-        )
+        db.query("INSERT INTO prefdb.class_pace VALUES ($1::int, $2::text, $3::float4[])", model_id, name, factors)
     arcs = np.flatnonzero(busy | (np.abs(level - 1) > 0.01))
     first = np.where(busy, (np.cumsum(busy) - 1) * INTERVALS + 1, 0)[arcs]
     db.query(
         f"""INSERT INTO prefdb.arc_factor (model_id, arc_id, multiplier, pace, day)
             SELECT $1::int, id, 1, pace, CASE WHEN first > 0 THEN ($5::float4[])[first : first + {INTERVALS - 1}] END
             FROM unnest($2::int[], $3::float4[], $4::int[]) factor (id, pace, first)""",
-        *(
-            model_id,
-            net.arc_id[arcs].tolist(),
-            level[arcs].tolist(),
-            first.tolist(),
-            own_day.ravel().tolist(),
-        ),
+        *(model_id, net.arc_id[arcs].tolist(), level[arcs].tolist(), first.tolist(), own_day.ravel().tolist()),
     )

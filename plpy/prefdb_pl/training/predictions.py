@@ -25,9 +25,7 @@ def ask(model_id: int, ids: list[int], preference: str | None) -> Requests:
     )
 
 
-def from_first_to_last_arc(
-    preference: Preference, factors: Factors, driven: Runs, intervals: Array
-) -> list[Array]:
+def from_first_to_last_arc(preference: Preference, factors: Factors, driven: Runs, intervals: Array) -> list[Array]:
     """The moves of the cheapest route for each driven one."""
     net, costs = preference.model.net, costs_of(preference)
     found = []
@@ -39,9 +37,7 @@ def from_first_to_last_arc(
         ends = Places(states, np.zeros(len(states)), np.zeros(len(states)))
         router = costs.router(interval // BAND * costs.timed)
         with planning.penalised(router, factors):
-            found.append(
-                find_leg(router, Places(np.array([start]), np.zeros(1), np.zeros(1)), ends, interval)[4][:-1]
-            )
+            found.append(find_leg(router, Places(np.array([start]), np.zeros(1), np.zeros(1)), ends, interval)[4][:-1])
     return found
 
 

@@ -29,9 +29,7 @@ class Session:
     def __init__(self, model_id: int, ids: list[int]) -> None:
         self.model = requests.served(model_id)
         self.net = net = self.model.net
-        self.arrays = cache.arrays(
-            "training", key_of(self.model.key, hash(tuple(ids))), lambda: self._load(ids)
-        )
+        self.arrays = cache.arrays("training", key_of(self.model.key, hash(tuple(ids))), lambda: self._load(ids))
         self.routes = cch.record(Runs, self.arrays)
         self.features = cch.record(Features, net.arrays | {"move_arc": net.move_arc})
 
@@ -106,25 +104,17 @@ class Session:
             parts.append((*sums, overlap(self.net.move_turn, driven, found), trust.astype(np.float32)))
             if "weight" in asked:
                 for runs, count in zip((driven, found), counts, strict=True):
-                    tally(
-                        runs, (1 if asked["trusting"] else trust) * asked["weight"][rows].astype(float), count
-                    )
+                    tally(runs, (1 if asked["trusting"] else trust) * asked["weight"][rows].astype(float), count)
         moves = np.flatnonzero(counts.any(axis=0))
         answer = dict(
-            zip(
-                ("driven", "found", "overlap", "trust"),
-                map(np.concatenate, zip(*parts, strict=True)),
-                strict=True,
-            )
+            zip(("driven", "found", "overlap", "trust"), map(np.concatenate, zip(*parts, strict=True)), strict=True)
         )
         return answer | {"move": moves, "counts": counts[:, moves]}
 
     def _metrics(self, asked: Arrays) -> Iterator[Metric]:
         engine, counts = self.net.cch, asked["count"].tolist()
         multiplier = asked["multiplier"] = frozen(asked["multiplier"], np.float32)
-        if multiplier.shape != self.net.move_arc.shape or asked["weights"].shape[1] != len(
-            self.net.feature_names
-        ):
+        if multiplier.shape != self.net.move_arc.shape or asked["weights"].shape[1] != len(self.net.feature_names):
             db.fail("the map or its features changed during training", "Run the command again.", db.NOT_READY)
         costs = (self._costs(asked, job) for job in range(len(counts)))
         if not LANES // 2 <= len(counts) <= LANES or len(engine.hierarchy.upper) > MAX_LANE_SHORTCUTS:
@@ -161,11 +151,7 @@ def begin(model_id: int, ids: list[int]) -> None:
 
 def current() -> Session:
     if _open is None:
-        db.fail(
-            "this connection holds no trips",
-            "Training needs a direct connection, not a pooled one.",
-            db.NOT_READY,
-        )
+        db.fail("this connection holds no trips", "Training needs a direct connection, not a pooled one.", db.NOT_READY)
     return _open
 
 

@@ -27,13 +27,9 @@ def conditions(ids: list[int]) -> tuple[Array, Array, Array, list[str | None]]:
     columns = {
         "local": ("float8", "coalesce(date_part('epoch', started_at AT TIME ZONE timezone), 'NaN')"),
         "weather": ("int8", f"coalesce(array_position($2::text[], {_WEATHER}), 0) - 1"),
-    } | {
-        f"{end}_{axis}": ("float8", f"ST_{axis}({end})") for end in ("origin", "destination") for axis in "XY"
-    }
+    } | {f"{end}_{axis}": ("float8", f"ST_{axis}({end})") for end in ("origin", "destination") for axis in "XY"}
     found = np.concatenate([db.records(_TRIPS, columns, chunk, list(WEATHERS)) for chunk in in_chunks(ids)])
-    drivers = [
-        row["driver"] for chunk in in_chunks(ids) for row in db.query(f"SELECT driver FROM {_TRIPS}", chunk)
-    ]
+    drivers = [row["driver"] for chunk in in_chunks(ids) for row in db.query(f"SELECT driver FROM {_TRIPS}", chunk)]
     ends = np.column_stack([found[name] for name in list(columns)[2:]])
     return found["local"].copy(), found["weather"].copy(), ends, drivers
 
@@ -53,9 +49,7 @@ def routes(net: Network, ids: list[int]) -> Runs:
     parts = [moves_along(net.moves, *arcs_of(net, chunk)) for chunk in in_chunks(ids)]
     lengths, moves = (np.concatenate(part) for part in zip(*parts, strict=True))
     if not lengths.all():
-        db.fail(
-            "a trip's route has no legal turn", "Import the map again, to match trips again.", db.NOT_READY
-        )
+        db.fail("a trip's route has no legal turn", "Import the map again, to match trips again.", db.NOT_READY)
     return runs(np.append(0, np.cumsum(lengths)), moves)
 
 
