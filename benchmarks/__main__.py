@@ -6,30 +6,18 @@ from pathlib import Path
 
 import click
 
-from benchmarks.peers import CACHE
+from benchmarks.harness import CACHE, DATA
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "plpy"))
 os.environ.setdefault("PREFDB_KERNEL_CACHE", str(ROOT / ".kernel_cache"))
 
-from benchmarks import connections, engine, matching, routing, size, tables  # noqa: E402
-from benchmarks.measures import Figure, Row, compare, duration  # noqa: E402
-from benchmarks.workload import DATA, MAPS, REAL, Workload  # noqa: E402
-from prefdb.commands.common import show  # noqa: E402
+from benchmarks import connections, engine, matching, pages, routing, size  # noqa: E402
+from benchmarks.measures import Figure, Row, duration  # noqa: E402
+from benchmarks.workload import MAPS, REAL, Workload  # noqa: E402
 from prefdb.server.home import Home  # noqa: E402
 
-
-def match(work: Workload) -> list[Figure | Row]:
-    """Accuracy is only printed: docs/trips.md holds it."""
-    found = matching.measure(work.home)
-    show(found)
-    ours, theirs = ([1000 / found["fixes_a_second"][name]] for name in ("prefdb", "fastmm"))
-    return [
-        compare("`match_track`, 1,000 fixes", ours, "fastmm", theirs, 2),
-        Figure("`prefdb import trips`, all cores", duration([found["import"]["lz4"]["seconds"]])),
-    ]
-
-
+PAGE = "benchmarks.md"
 PARTS = {
     "engine": engine.measure,
     "dijkstra": routing.dijkstra,
@@ -38,8 +26,18 @@ PARTS = {
     "matrix": routing.matrix,
     "size": size.measure,
     "connections": connections.measure,
-    "matching": match,
+    "matching": matching.speed,
 }
+
+
+def record(map_name: str, result: Figure | Row) -> None:
+    if isinstance(result, Figure):
+        pages.update(PAGE, "figures", [result.name], {1 + MAPS.index(map_name): result.value})
+        return
+    ratio = result.theirs[0] / result.ours[0]
+    verdict = f"{result.target}x" + ("" if ratio >= result.target else ", missed") if result.target else ""
+    cells = [duration(result.ours), duration(result.theirs), f"{ratio:.1f}x", verdict]
+    pages.update(PAGE, map_name, [result.work, result.peer], dict(enumerate(cells, 2)))
 
 
 @click.command(help=__doc__)
@@ -56,7 +54,7 @@ def main(parts: tuple[str, ...], maps: tuple[str, ...]) -> None:
             for part in parts or PARTS:
                 if (name != "largest" or part == "size") and (name == "porto" or part != "matching"):
                     for result in PARTS[part](work):
-                        click.echo(f"{name}: {tables.record(ROOT / 'docs/benchmarks.md', name, result)}")
+                        record(name, result)
     finally:
         home.stop()
 

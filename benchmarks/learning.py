@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.learning_common import DATA, PORTO, PORTO_TRIPS, command, run_parts, scratch, table, write
+from benchmarks.harness import DATA, PORTO, PORTO_TRIPS, command, run_parts
+from benchmarks.pages import table, write
 from benchmarks.peers import Peer
 from prefdb.learning import evaluation, scoring, trips
 
@@ -40,13 +41,12 @@ def scorecard(result, others=()):
     )
 
 
-def porto():
-    with scratch() as db:
-        command(db, "import", "osm", PORTO)
-        command(db, "import", "trips", PORTO_TRIPS)
-        result = command(db, "evaluate").result
-        with db.connect() as conn:
-            fixes = list(scoring.raw_fixes(conn, evaluation.split(trips.usable(conn))[1].id).values())
+def porto(db):
+    command(db, "import", "osm", PORTO)
+    command(db, "import", "trips", PORTO_TRIPS)
+    result = command(db, "evaluate").result
+    with db.connect() as conn:
+        fixes = list(scoring.raw_fixes(conn, evaluation.split(trips.usable(conn))[1].id).values())
     peers = []
     for name in ("OSRM", "Valhalla"):
         routes = Peer(name.lower(), PORTO).routes([(*points[0], *points[-1]) for points in fixes])
@@ -58,10 +58,10 @@ def porto():
     write(PAGE, "porto", scorecard(result, peers))
 
 
-def thinned():
+def thinned(db):
     frame = pd.read_csv(PORTO_TRIPS)
     frame["POLYLINE"] = [json.dumps(json.loads(line)[::4]) for line in frame["POLYLINE"]]
-    with scratch() as db, tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder:
         frame.to_csv(Path(folder, "trips.csv"), index=False)
         command(db, "import", "osm", PORTO)
         command(db, "import", "trips", Path(folder, "trips.csv"), "--fix-interval", 60)
@@ -96,13 +96,13 @@ def shanghai_distances(conn, test, preference):
     return np.array([distance[route[0], route[-1]] for route in test])
 
 
-def shanghai():
+def shanghai(db):
     folder = DATA / "shanghai"
     files = (folder / "train_CV0_size10000.csv.gz", folder / "test_CV0.csv.gz")
     training, test = ([tuple(path.split("_")) for path in pd.read_csv(file)["path"]] for file in files)
     known = {(route[0], route[-1]) for route in training}
     new = np.array([(route[0], route[-1]) not in known for route in test])
-    with scratch() as db, db.connect() as conn:
+    with db.connect() as conn:
         command(db, "import", "network", folder / "edge.txt", "--nodes", folder / "node.txt")
         command(db, "import", "trips", files[0])
         command(db, "train")

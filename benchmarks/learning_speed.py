@@ -9,7 +9,8 @@ import numpy as np
 import routingkit_cch as routingkit
 
 from benchmarks import paper_figures
-from benchmarks.learning_common import PORTO, PORTO_TRIPS, command, run_parts, scratch, table, write
+from benchmarks.harness import PORTO, PORTO_TRIPS, command, run_parts
+from benchmarks.pages import table, write
 from prefdb.database import Database, cores, rows, value
 from prefdb.learning import simulation
 from prefdb.learning.settings import PAPER, Settings
@@ -18,8 +19,8 @@ PAGE = "accuracy.md"
 PAPER_TRIPS, COMPARED_TRIPS, UNSEEN_TRIPS, CLUSTERS = 958_000, 200_000, 5000, 16
 
 
-def porto():
-    with scratch() as db, db.connect() as conn:
+def porto(db):
+    with db.connect() as conn:
         command(db, "import", "osm", PORTO)
         command(db, "import", "trips", PORTO_TRIPS)
         latest = "SELECT id FROM trip WHERE status = 'matched' ORDER BY started_at DESC LIMIT 500"
@@ -41,12 +42,11 @@ def simulated(db, trips):
     simulation.simulate(db, trips, paper_figures.table_10(mean))
 
 
-def full_scale():
-    with scratch() as db:
-        simulated(db, PAPER_TRIPS)
-        with db.connect() as conn:
-            conn.execute("CHECKPOINT")
-        done = command(db, "train", "--clusters", CLUSTERS)
+def full_scale(db):
+    simulated(db, PAPER_TRIPS)
+    with db.connect() as conn:
+        conn.execute("CHECKPOINT")
+    done = command(db, "train", "--clusters", CLUSTERS)
     row = [f"{done.result['trips']:,}", done.result["clusters"], f"{done.seconds:.0f} s", f"{done.peak_gb:.1f} GB"]
     write(PAGE, "full scale", table(["Trips", "Clusters", "`prefdb train`", "Driver's peak memory"], [row]))
 
@@ -123,8 +123,8 @@ def algorithm_2(url):
         print(json.dumps(fitter.estimate(fitter.all, CLUSTERS, fitter.usual).weights[1:].tolist()))
 
 
-def beside_the_recipe():
-    with scratch() as db, db.connect() as conn:
+def beside_the_recipe(db):
+    with db.connect() as conn:
         simulated(db, COMPARED_TRIPS + UNSEEN_TRIPS)
         unseen = value(conn, f"SELECT array_agg(id) FROM (SELECT id FROM trip ORDER BY id DESC LIMIT {UNSEEN_TRIPS}) t")
         conn.execute("UPDATE trip SET status = 'pending' WHERE id = ANY(%s)", [unseen])

@@ -1,12 +1,8 @@
-"""Map matching beside Valhalla and fastmm: python -m benchmarks.matching [accuracy] [whole] [speed] [imports]"""
+"""Map matching beside Valhalla and fastmm, and what trips take on disk. Writes docs/trips.md."""
 
 import functools
 import itertools
-import json
-import subprocess
-import sys
 import tarfile
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -17,26 +13,26 @@ import numpy as np
 import osmium
 import shapely
 
-from benchmarks import peers
-from prefdb.commands.common import show
+from benchmarks.harness import CACHE, DATA, PORTO, PORTO_TRIPS, command, run_parts
+from benchmarks.measures import Row, compare
+from benchmarks.pages import table, write
+from benchmarks.peers import Peer
+from benchmarks.workload import Workload
 from prefdb.database import Connection, Database, value
 from prefdb.readers.options import Reading, ReadOptions
 from prefdb.readers.tracks import read_tracks
 from prefdb.roads.graph import metres
 from prefdb.roads.importing import import_osm
-from prefdb.server.home import Home
 from prefdb.trips.store import to_wkb
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
-PORTO_MAP, PORTO_TRIPS = DATA / "porto/porto.osm.pbf", DATA / "porto/trips.csv.gz"
+PAGE = "trips.md"
 INTERVALS_S = (1, 15, 30, 60)
 RUNS = 3
-Result = dict[str, Any]
 
 
-def accuracy(home: Home) -> Result:
+def accuracy(db: Database) -> None:
     """Mean mismatch, (length added + length missed) / true length, on tracks whose true route is known."""
-    db, folder = Database.embedded(home, "labelled"), peers.CACHE / "labelled"
+    folder = CACHE / "labelled"
     with tarfile.open(next((DATA / "matching").glob("*.tar.xz"))) as archive:
         archive.extractall(folder, **({"filter": "data"} if hasattr(tarfile, "data_filter") else {}))
     scores = []
@@ -49,9 +45,10 @@ def accuracy(home: Home) -> Result:
             ours = [_our_edges(conn, track) for track in tracks]
         theirs = [found["edges"] for found in _valhalla(osm, tracks)]
         scores.append([[_mismatch(edges, truth, length) for edges in side] for side in (ours, theirs)])
-    columns = [f"{every} s" for every in INTERVALS_S]
-    means = zip(("prefdb", "Valhalla"), np.mean(scores, axis=0).tolist(), strict=True)
-    return {"mismatch": {name: dict(zip(columns, row, strict=True)) for name, row in means}}
+    rows = [
+        [name, *means] for name, means in zip(("prefdb", "Valhalla"), np.mean(scores, axis=0).tolist(), strict=True)
+    ]
+    write(PAGE, "mismatch", table(["Mismatch, a fix every", *(f"{every} s" for every in INTERVALS_S)], rows))
 
 
 def _labelled_map(track: Path) -> tuple[Path, np.ndarray, Counter[int]]:
@@ -88,43 +85,42 @@ def _mismatch(edges: Iterable[Sequence[int]], truth: Counter[int], length: np.nd
     return length[list(((found - truth) + (truth - found)).elements())].sum() / length[list(truth.elements())].sum()
 
 
-def _valhalla(osm: Path, tracks: Sequence[np.ndarray]) -> list[Result]:
-    folder, script = peers.Peer("valhalla", osm).folder, Path(__file__).with_name("matching_process.py")
-    given = json.dumps([track.tolist() for track in tracks]).encode()
-    with tempfile.NamedTemporaryFile() as answer:
-        subprocess.run(
-            [peers.python(), "-I", script, answer.name], input=given, cwd=folder, check=True, capture_output=True
-        )
-        return json.load(answer)
+def _valhalla(osm: Path, tracks: Sequence[np.ndarray]) -> list[dict[str, Any]]:
+    return Peer("valhalla", osm).matches([track.tolist() for track in tracks])
 
 
-def whole(home: Home) -> Result:
+def whole(db: Database) -> None:
     """The share of Porto's trips with one unbroken match over 90% of their fixes, as recorded and thinned."""
-    shares: dict[str, Result] = {"prefdb": {}, "Valhalla": {}}
-    with _porto(home).connect() as conn:
+    import_osm(db, PORTO)
+    ours, theirs = ["prefdb"], ["Valhalla"]
+    with db.connect() as conn:
         for every in (15, 60):
             tracks = [_thinned(track, every) for track in _porto_tracks()]
             _store(conn, tracks)
-            query = "SELECT avg((matched_share >= 0.9::real IS TRUE)::int)::float8 FROM given, match_track(line)"
-            shares["prefdb"][f"{every} s"] = value(conn, query)
-            unbroken = np.array([found["unbroken"] for found in _valhalla(PORTO_MAP, tracks)])
-            shares["Valhalla"][f"{every} s"] = float(np.mean(unbroken / list(map(len, tracks)) >= 0.9))
-    return {"trips": len(tracks), "whole": shares}
+            query = "SELECT avg((matched_share >= 0.9::real IS TRUE)::int) FROM given, match_track(line)"
+            ours.append(f"{value(conn, query):.1%}")
+            unbroken = np.array([found["unbroken"] for found in _valhalla(PORTO, tracks)])
+            theirs.append(f"{np.mean(unbroken / list(map(len, tracks)) >= 0.9):.1%}")
+    write(
+        PAGE,
+        "whole",
+        table([f"{len(tracks):,} Porto trips matched whole, a fix every", "15 s", "60 s"], [ours, theirs]),
+    )
 
 
-def speed(home: Home) -> Result:
-    """Fixes a second on one core, at the best of some runs: match_track in SQL, and fastmm in process."""
+def speed(work: Workload) -> list[Row]:
+    """On one core: match_track in SQL, and fastmm in process."""
     import fastmm
 
     tracks, network = _porto_tracks(), fastmm.Network()
     corner = tracks[0][:1, :2]
     scale = np.ravel(metres(corner - 0.5, corner + 0.5))
-    with _porto(home).connect() as conn:
+    with work.db.connect() as conn:
         for arc, source, target, line in conn.execute("SELECT id, source, target, geom FROM arc ORDER BY id"):
             points = (shapely.get_coordinates(shapely.from_wkb(line)) - corner) * scale
             network.add_edge(arc, source, target, list(map(tuple, points.tolist())))
         network.finalize()
-        peer = fastmm.FastMapMatch(network, fastmm.TransitionMode.SHORTEST, 1000, cache_dir=peers.CACHE / "fastmm")
+        peer = fastmm.FastMapMatch(network, fastmm.TransitionMode.SHORTEST, 1000, cache_dir=CACHE / "fastmm")
         flat = [list(map(tuple, ((track[:, :2] - corner) * scale).tolist())) for track in tracks]
         trajectories = list(map(fastmm.Trajectory.from_xy_tuples, flat))
         _store(conn, tracks)
@@ -136,39 +132,24 @@ def speed(home: Home) -> Result:
             for trajectory in trajectories:
                 peer.match(trajectory, max_candidates=8, candidate_search_radius=50, gps_error=15)
             seconds.append((middle - start, time.perf_counter() - middle))
-    ours, theirs = (sum(map(len, tracks)) / np.min(seconds, axis=0)).tolist()
-    return {"fixes_a_second": {"prefdb": ours, "fastmm": theirs, "ratio": ours / theirs}}
+    ours, theirs = np.transpose(seconds) * 1000 / sum(map(len, tracks))
+    return [compare("`match_track`, 1,000 fixes", ours, "fastmm", theirs, 2)]
 
 
-def imports(home: Home) -> Result:
+def imports(db: Database) -> None:
     """`prefdb import trips` on all cores, and the megabytes that a million fixes then take, indexes included."""
-    db, found = _porto(home), {}
-    columns = [
-        ("track", "twkb", "EXTENDED"),
-        ("trip", "geom", "MAIN"),
-        ("trip_route", "arcs", "EXTENDED"),
-        ("trip_route", "seconds", "EXTENDED"),
-    ]
+    import_osm(db, PORTO)
+    arrays = "SELECT attrelid::regclass, attname FROM pg_attribute WHERE attrelid = ANY(%s::regclass[]) AND attlen < 0"
+    names, rows = ["track", "trip", "trip_route"], []
     with db.connect() as conn:
-        for compression, storage in (("none", "EXTERNAL"), ("lz4", None)):
+        for compression in ("LZ4, the default", "None"):
+            done = command(db, "import", "trips", PORTO_TRIPS)
+            sizes = [value(conn, "SELECT pg_total_relation_size(%s)", name) / done.result["points"] for name in names]
+            rows.append([compression, f"{done.seconds:.1f} s", *(f"{size:.1f} MB" for size in (*sizes, sum(sizes)))])
             conn.execute("TRUNCATE track CASCADE")
-            for table, column, usual in columns:
-                conn.execute(f"ALTER TABLE {table} ALTER {column} SET STORAGE {storage or usual}")
-            command = [sys.executable, "-m", "prefdb", "--db", db.url, "--json", "import", "trips", PORTO_TRIPS]
-            start = time.perf_counter()
-            points = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)["points"]
-            found[compression] = {"seconds": time.perf_counter() - start} | {
-                f"{table} MB": value(conn, "SELECT pg_total_relation_size(%s)", table) / points for table, *_ in columns
-            }
-    return {"import": found}
-
-
-def _porto(home: Home) -> Database:
-    db = Database.embedded(home, "matching")
-    with db.connect() as conn:
-        if not value(conn, "SELECT true FROM map"):
-            import_osm(db, PORTO_MAP)
-    return db
+            for name, column in conn.execute(arrays, [names]).fetchall():
+                conn.execute(f"ALTER TABLE {name} ALTER {column} SET STORAGE EXTERNAL")
+    write(PAGE, "storage", table(["Compression", "Import", *(f"`{name}`" for name in names), "In all"], rows))
 
 
 @functools.cache
@@ -186,18 +167,5 @@ def _store(conn: Connection, tracks: Sequence[np.ndarray]) -> None:
     conn.execute(query, [list(map(to_wkb, tracks))])
 
 
-PARTS = {part.__name__: part for part in (accuracy, whole, speed, imports)}
-
-
-def measure(home: Home, parts: Iterable[str] = PARTS) -> Result:
-    return {name: figure for part in parts for name, figure in PARTS[part](home).items()}
-
-
 if __name__ == "__main__":
-    if not DATA.is_dir():
-        sys.exit("../shared/data is absent")
-    server = Home(peers.CACHE / "matching")
-    try:
-        show(measure(server, sys.argv[1:] or PARTS))
-    finally:
-        server.stop()
+    run_parts(__doc__, {part.__name__: part for part in (accuracy, whole, imports)})

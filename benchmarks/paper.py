@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-import click
 import matplotlib.pyplot as plt
 import numpy as np
 
 from benchmarks import paper_figures as paper
-from benchmarks.learning_common import DOCS, PORTO, PORTO_TRIPS, command, scratch, table, write
+from benchmarks.harness import PORTO, PORTO_TRIPS, command, run_parts
+from benchmarks.pages import DOCS, table, write
 from prefdb.learning import clustering, evaluation, scoring, simulation, training, tuning
 from prefdb.learning.fitting import Fit, Fitter
 from prefdb.learning.pathfinder import Pathfinder
@@ -25,11 +25,13 @@ def save(name):
 
 
 def plot_history(axes, histories):
-    for label, history in histories.items():
-        for plot, measure in zip(axes, ("loss", "jaccard_distance"), strict=True):
+    for plot, (measure, name) in zip(
+        axes, {"loss": "loss", "jaccard_distance": "Jaccard distance"}.items(), strict=True
+    ):
+        for label, history in histories.items():
             plot.plot([row["step"] for row in history], [row[measure] for row in history], ".-", label=label)
-            plot.set(xlabel="optimization step", ylabel=measure.replace("_", " ").replace("jac", "Jac"), ylim=(0, None))
-            plot.legend()
+        plot.set(xlabel="optimization step", ylabel=name, ylim=(0, None))
+        plot.legend()
 
 
 def grids(db):
@@ -147,18 +149,15 @@ def real_trips(db):
     write(PAGE, "table 6", table(["Preference", "Porto", "The paper"], rows))
 
 
-PARTS = {"grids": grids, "trips": number_of_trips, "recovery": recovery, "real": real_trips}
-
-
-@click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
-def main(parts):
-    with scratch() as db:
+def on_porto(experiment):
+    def run(db):
         command(db, "import", "osm", PORTO)
         command(db, "import", "trips", PORTO_TRIPS)
-        for part in parts or PARTS:
-            PARTS[part](db)
+        experiment(db)
+
+    return run
 
 
 if __name__ == "__main__":
-    main()
+    parts = {"grids": grids, "trips": number_of_trips, "recovery": recovery, "real": real_trips}
+    run_parts(__doc__, {name: on_porto(part) for name, part in parts.items()})

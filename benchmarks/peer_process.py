@@ -92,6 +92,31 @@ class Valhalla:
             found.append([trip["legs"][0]["shape"], 1000 * trip["summary"]["length"], trip["summary"]["time"], taken])
         return found[len(found) - len(pairs) :]
 
+    def matches(self, tracks: list[Rows]) -> list[dict[str, Any]]:
+        config = json.loads(Path("config.json").read_text())
+        # Its limits are for a public server, and its default breaks a match at a minute on a motorway.
+        config["service_limits"]["trace"] |= {"max_shape": 100_000, "max_distance": 2e6}
+        config["meili"]["default"]["breakage_distance"] = 5000
+        Path("matching.json").write_text(json.dumps(config))
+        engine = valhalla.Actor("matching.json")
+        return [self._match(engine, track) for track in tracks]
+
+    def _match(self, engine: Any, track: Rows) -> dict[str, Any]:
+        shape = [dict(zip(("lon", "lat", "time"), fix, strict=False)) for fix in track]
+        wanted = ["edge.id", "edge.way_id", "matched.type", "matched.end_route_discontinuity"]
+        filters = {"action": "include", "attributes": wanted}
+        asked = {"shape": shape, "costing": "auto", "shape_match": "map_snap", "filters": filters}
+        try:
+            found = json.loads(engine.trace_attributes(json.dumps(asked)))
+        except RuntimeError:
+            found = {}
+        runs = [0]
+        for point in found.get("matched_points", []):
+            runs[-1] += point["type"] != "unmatched"
+            if point.get("end_route_discontinuity"):
+                runs.append(0)
+        return {"edges": [(edge["id"], edge["way_id"]) for edge in found.get("edges", [])], "unbroken": max(runs)}
+
 
 if __name__ == "__main__":
     engine, method, answer = sys.argv[1:]

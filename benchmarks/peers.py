@@ -7,7 +7,6 @@ Their wheels need Python 3.12 or newer, so they run in an environment made from 
 
 import hashlib
 import json
-import os
 import shutil
 import subprocess
 import tempfile
@@ -17,10 +16,10 @@ from typing import Any, NamedTuple
 
 import polyline
 
+from benchmarks.harness import CACHE
 from prefdb import progress
 from prefdb.server import runtime
 
-CACHE = Path(os.environ.get("PREFDB_BENCH_CACHE") or Path(__file__).parents[1] / ".bench_cache")
 PACKAGES = ("osrm-bindings>=26.10", "pyvalhalla>=3.9")
 Rows = Sequence[Sequence[float]]
 
@@ -68,6 +67,10 @@ class Peer:
     def matrix_seconds(self, origins: Rows, destinations: Rows, runs: int) -> list[float]:
         """OSRM's times for a table of distances and durations."""
         return self._ask("tables", origins, destinations, runs)
+
+    def matches(self, tracks: Sequence[Rows]) -> list[dict[str, Any]]:
+        """Valhalla's match of each track: its `edges` with their ways, and the most fixes in one `unbroken` run."""
+        return self._ask("matches", tracks)
 
     def _ask(self, method: str, *args: Any) -> Any:
         with tempfile.NamedTemporaryFile() as answer:

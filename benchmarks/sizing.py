@@ -1,32 +1,24 @@
-"""What a road segment and a trip cost, in bytes and processor seconds, for planning larger installations.
-
-PREFDB_HOME=EMPTY_FOLDER python -m benchmarks.sizing
-"""
+"""What a road segment and a trip cost, in bytes and processor seconds. Writes docs/operations.md."""
 
 import resource
 import time
 
+import numpy as np
 import psutil
 
-from benchmarks.workload import DATA, command
+from benchmarks.harness import PORTO, PORTO_TRIPS, command, run_parts
+from benchmarks.pages import table, write
 from prefdb.database import Database, value
-from prefdb.server.home import Home
 
 STEPS = {
-    "import osm": ("import", "osm", DATA / "porto/porto.osm.pbf"),
-    "import trips": ("import", "trips", DATA / "porto/trips.csv.gz"),
+    "import osm": ("import", "osm", PORTO),
+    "import trips": ("import", "trips", PORTO_TRIPS),
     "train": ("train",),
 }
-COUNTS = {
-    "segments": "SELECT count(*) FROM arc WHERE twin IS NULL OR id < twin",
-    "trips": "SELECT count(*) FROM trip",
-    "fixes": "SELECT sum(fixes) FROM track",
-}
 
 
-def main() -> None:
-    home = Home()
-    db = Database.embedded(home)
+def sizing(db: Database) -> None:
+    home = db.home
     postmaster = psutil.Process(int((home.data / "postmaster.pid").read_text().split()[0]))
 
     def used() -> list[float]:
@@ -37,16 +29,16 @@ def main() -> None:
         driver = resource.getrusage(resource.RUSAGE_CHILDREN)
         return [sum(postmaster.cpu_times()[2:4]), driver.ru_utime + driver.ru_stime, tables / 1e6, files / 1e6]
 
-    before = used()
-    for name, words in STEPS.items():
+    totals = [used()]
+    for words in STEPS.values():
         command(db, *words)
-        after = used()
-        more = [new - old for old, new in zip(before, after, strict=True)]
-        print("{}: server {:.1f} s, driver {:.1f} s, tables {:.1f} MB, cache files {:.1f} MB".format(name, *more))
-        before = after
-    with db.connect() as conn:
-        print({name: value(conn, query) for name, query in COUNTS.items()})
+        totals.append(used())
+    rows = [
+        [f"`{name}`", f"{server:.1f} s", f"{driver:.1f} s", f"{tables:.0f} MB", f"{files:.0f} MB"]
+        for name, (server, driver, tables, files) in zip(STEPS, np.diff(totals, axis=0), strict=True)
+    ]
+    write("operations.md", "sizing", table(["Step", "Server", "Command", "Tables", "Cache files"], rows))
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, {"sizing": sizing})

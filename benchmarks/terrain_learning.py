@@ -1,23 +1,21 @@
-"""How well terrain costs are learned: python -m benchmarks.terrain_learning [hood] [noisy] [ski] [--seed N]"""
+"""How well terrain costs are learned. Writes docs/terrain.md."""
 
 import json
 import tempfile
-import time
 from pathlib import Path
 
-import click
 import numpy as np
 import rasterio
 import shapely
 from scipy.sparse.csgraph import connected_components
 
-from benchmarks.terrain_speed import AREAS, DATA
-from prefdb.commands.common import show
-from prefdb.database import Database, rows
+from benchmarks.harness import command, run_parts
+from benchmarks.pages import table, write
+from benchmarks.terrain_speed import AREAS, TERRAIN
+from prefdb.database import rows
 from prefdb.readers.options import ReadOptions
-from prefdb.server.home import Home
 from prefdb.terrain import functions, metrics, simulation, training
-from prefdb.terrain.areas import drop_area, find_area
+from prefdb.terrain.areas import find_area
 from prefdb.terrain.importing import Sources, import_area
 from prefdb.terrain.legs import Selection, load_tracks
 from prefdb.terrain.survey import Survey
@@ -25,8 +23,15 @@ from prefdb.terrain.track_import import import_tracks
 from prefdb.workers import Workers
 
 HOOD = AREAS["Mt Hood"]
-AREA = "benchmark"
-FOLDS = 5
+PAGE, AREA = "terrain.md", "benchmark"
+SEED, FOLDS = 1, 5
+METHODS = {
+    "default": "Default costs",
+    "induced": "Induction",
+    "induced_tuned": "Induction and tuning",
+    "refined": "Refined",
+    "refined_tuned": "Refined and tuned",
+}
 
 
 def random_costs(seed):
@@ -44,38 +49,46 @@ def random_costs(seed):
     }
 
 
-def means(methods):
-    return {method: {name: each["mean"] for name, each in scores.items()} for method, scores in methods.items()}
-
-
-def simulated(db, folder, sources, costs, count, habits, seed):
-    tracks, weather = simulation.simulate(db, sources, costs, folder, count, habits, seed)
+def simulated(db, folder, sources, costs, count, habits):
+    """The means on held-out tracks, with costs under the true function; then a model of all tracks."""
+    tracks, weather = simulation.simulate(db, sources, costs, folder, count, habits, SEED)
     import_area(db, AREA, sources)
-    import_tracks(db, AREA, [tracks], ReadOptions(), weather)
-    scores = training.evaluate(db, AREA, Selection(), seed, simulation.write_costs(folder, costs))
-    start = time.perf_counter()
-    training.train(db, AREA, Selection(), seed)
-    return {"held_out": scores["tracks"], "means": means(scores["methods"]), "training_s": time.perf_counter() - start}
+    command(db, "terrain", "tracks", AREA, tracks, "--weather", weather)
+    truth = simulation.write_costs(folder, costs)
+    scores = command(db, "terrain", "evaluate", AREA, "--seed", SEED, "--truth", truth).result
+    seconds = command(db, "terrain", "train", AREA, "--seed", SEED).seconds
+    rows = []
+    for method, name in METHODS.items():
+        mean = {measure: figures["mean"] for measure, figures in scores["methods"][method].items()}
+        errors = (f"{mean[f'{error}_error']:.1%}" for error in ("terrain", "cost", "cost_per_distance"))
+        rows.append([name, *errors, f"{mean['distance_m']:.0f} m"])
+    header = ["Method", "Terrain error", "Cost error", "Cost per distance", "Distance apart"]
+    note = f"These are means over {scores['tracks']:,} unseen tracks. Training on all tracks takes {seconds:.0f} s."
+    return f"{table(header, rows)}\n\n{note}"
 
 
-def hood(db, folder, seed):
-    """15,000 cost-optimal routes on Mt Hood."""
-    return simulated(db, folder, HOOD, random_costs(seed), 15_000, simulation.Habits(), seed)
+def hood(db, folder):
+    write(PAGE, "hood", simulated(db, folder, HOOD, random_costs(SEED), 15_000, simulation.Habits()))
 
 
-def noisy(db, folder, seed):
-    """1,000 tracks with offsets, loops and wandering on generated terrain."""
-    sources = Sources(*simulation.generate_terrain(folder, seed))
-    result = simulated(db, folder, sources, simulation.TRUE_COSTS, 1000, simulation.HUMAN, seed)
+def noisy(db, folder):
+    sources = Sources(*simulation.generate_terrain(folder, SEED))
+    write(PAGE, "noisy", simulated(db, folder, sources, simulation.TRUE_COSTS, 1000, simulation.HUMAN))
     with db.connect() as conn:
         area = find_area(conn, AREA)
-        function = functions.stored(conn, area)
-    costs = {}
+        learned = functions.stored(conn, area)
+        default = functions.stored(conn, area, untrained=True)
+    true = functions.read_function(simulation.write_costs(folder, simulation.TRUE_COSTS), area, default)[0]
+    rows = []
     for rain in (0, 6):
-        table = functions.class_costs(function | {"typical": [4.5, 10, rain]}, area)
-        level = {row["name"]: row["cost"] for row in table if row["cost"]}
-        costs[f"{rain} mm"] = {name: 1.7 * cost / level["evergreen forest"] for name, cost in level.items()}
-    return result | {"costs_with_forest_at_its_true_1.7": costs}
+        for name, function in (("True", true), ("Learned", learned)):
+            classes = functions.class_costs(function | {"typical": [4.5, 10, rain]}, area)
+            cost = {row["name"]: row["cost"] for row in classes if row["cost"]}
+            names = sorted(cost)
+            rows.append(
+                [f"{name}, {rain} mm of rain", *(f"{cost[each] / cost['evergreen forest']:.2f}" for each in names)]
+            )
+    write(PAGE, "classes", table(["Cost, relative to forest", *names], rows))
 
 
 def chained(segments):
@@ -90,7 +103,7 @@ def chained(segments):
 def ski_routes():
     """The routes that lie wholly on the tile, each with its segments' ids and its line from the start."""
     segments, routes = (
-        json.loads((DATA / f"pyrenees/Pyrenees_{name}.geojson").read_text())["features"]
+        json.loads((TERRAIN / f"pyrenees/Pyrenees_{name}.geojson").read_text())["features"]
         for name in ("Segments", "Compositions")
     )
     lines = {str(each["properties"]["id"]): np.array(each["geometry"]["coordinates"])[:, :2] for each in segments}
@@ -103,13 +116,13 @@ def ski_routes():
                 yield set(ids), shapely.linestrings(lon, lat)
 
 
-def ski(db, folder, seed):
+def ski(db, folder):
     """Real ski routes, cross-validated; routes that share a segment, even through others, share a fold."""
     ids, lines = zip(*ski_routes(), strict=True)
     groups, group = connected_components(np.array([[bool(one & other) for one in ids] for other in ids]))
-    fold = np.random.default_rng(seed).permutation(groups)[group] % FOLDS
+    fold = np.random.default_rng(SEED).permutation(groups)[group] % FOLDS
     (folder / "ski.csv").write_text("trip_id,geom\n" + "".join(f'{n},"{line.wkt}"\n' for n, line in enumerate(lines)))
-    import_area(db, AREA, Sources(elevation=DATA / "pyrenees/N42E001.hgt.zip"))
+    import_area(db, AREA, Sources(elevation=TERRAIN / "pyrenees/N42E001.hgt.zip"))
     import_tracks(db, AREA, [folder / "ski.csv"], ReadOptions())
     found = {}
     with db.connect() as conn, Workers(db) as workers:
@@ -126,34 +139,22 @@ def ski(db, folder, seed):
                 [track for track in tracks if (fold_of[track.track] == held_out) == side] for side in (True, False)
             )
             methods = {"straight": default, "tobler": default | {"steepness": [0] * 8}, "default": default}
-            methods["learned"] = dict(training.stages(survey, default, rest, seed, paper=False))["refined_tuned"]
+            methods["learned"] = dict(training.stages(survey, default, rest, SEED, paper=False))["refined_tuned"]
             for name, function in methods.items():
                 way = "straight" if name == "straight" else "planned"
                 found.setdefault(name, []).extend(metrics.errors(survey, function, test, way=way)["distance_m"])
-    scores = metrics.summarize({name: np.array(each) for name, each in found.items()})
-    for name in found:
-        scores[name]["learned_is_closer"] = float(np.mean(np.less(found["learned"], found[name])))
-    return {"routes": len(found["learned"]), "groups": groups, "distance_m": scores}
+    names = ["The straight line", "Tobler's function", "Default costs", "Learned costs"]
+    header, means = [f"{len(found['learned'])} routes", *names], (f"{np.mean(each):.0f} m" for each in found.values())
+    write(PAGE, "ski", table(header, [["Mean distance from the real route", *means]]))
 
 
-@click.command()
-@click.argument("names", nargs=-1, type=click.Choice(["hood", "noisy", "ski"]))
-@click.option("--seed", default=0)
-def main(names, seed):
-    db = Database.embedded(Home(), "benchmark_terrain")
-    for experiment in (hood, noisy, ski):
-        if names and experiment.__name__ not in names:
-            continue
-        if experiment is not noisy and not DATA.is_dir():
-            print(f"{experiment.__name__}: skipped, as ../shared/data is absent")
-            continue
+def in_folder(experiment):
+    def run(db):
         with tempfile.TemporaryDirectory() as folder:
-            try:
-                show({"experiment": experiment.__doc__, **experiment(db, Path(folder), seed)})
-            finally:
-                with db.writer() as conn:
-                    drop_area(conn, AREA)
+            experiment(db, Path(folder))
+
+    return run
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, {part.__name__: in_folder(part) for part in (hood, noisy, ski)})

@@ -1,10 +1,8 @@
-"""terrain_route through SQL beside scikit-image, on the same cost surface: python -m benchmarks.terrain_speed"""
+"""terrain_route through SQL beside scikit-image, on the same cost surface. Writes docs/terrain.md."""
 
 import multiprocessing
 import re
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -12,18 +10,20 @@ import rasterio
 from scipy.ndimage import label
 from skimage.graph import MCP_Geometric, route_through_array
 
-from prefdb.commands.common import show
-from prefdb.database import Database, value
-from prefdb.server.home import Home
-from prefdb.terrain.areas import drop_area
+from benchmarks.harness import DATA, run_parts
+from benchmarks.measures import duration, timed
+from benchmarks.pages import table, write
+from prefdb.database import value
 from prefdb.terrain.export import save_surface
 from prefdb.terrain.grid import Grid
 from prefdb.terrain.importing import Sources, import_area
 
-DATA = Path(__file__).parents[2] / "shared" / "data" / "terrain"
+TERRAIN = DATA / "terrain"
 AREAS = {
-    "Mt Hood": Sources(DATA / "mt_hood/lf_fbfm40_220_mt_hood_utm.tif", DATA / "mt_hood/lf_elev_220_mt_hood_utm.tif"),
-    "Rhode Island": Sources(DATA / "rhode_island/nlcd.tif"),
+    "Mt Hood": Sources(
+        TERRAIN / "mt_hood/lf_fbfm40_220_mt_hood_utm.tif", TERRAIN / "mt_hood/lf_elev_220_mt_hood_utm.tif"
+    ),
+    "Rhode Island": Sources(TERRAIN / "rhode_island/nlcd.tif"),
 }
 PAIRS = 9
 
@@ -38,15 +38,6 @@ def peer_peak_mb(path, ends):
     return peak_mb()
 
 
-def median_ms(route, pairs):
-    times = []
-    for ends in pairs:
-        start = time.perf_counter()
-        route(*ends)
-        times.append(time.perf_counter() - start)
-    return 1000 * float(np.median(times))
-
-
 def choose_pairs(costs, cell_m):
     """Rows and columns on the largest stretch of passable ground."""
     stretches = label(costs > 0)[0]
@@ -59,14 +50,15 @@ def choose_pairs(costs, cell_m):
             if ((end >= 0) & (end < ground.shape)).all() and ground[tuple(end)]:
                 found.append((start, end))
     diagonals = [cells @ way for way in ((1, 1), (1, -1))]
-    return pairs | {"corners": [(cells[along.argmin()], cells[along.argmax()]) for along in diagonals]}
+    return pairs | {"Corner to corner": [(cells[along.argmin()], cells[along.argmax()]) for along in diagonals]}
 
 
-def measure(db, name, folder):
+def measure(db, name, title, folder):
+    """A row of times for each length of route, and a row of peak memory."""
     save_surface(db, name, folder / "cost.tif", None, None, None, None)
     with rasterio.open(folder / "cost.tif") as raster:
         costs, grid = raster.read(1).astype(float), Grid.of(raster)  # negative is impassable to both
-    pairs, reused, table = choose_pairs(costs, grid.cell_m()), MCP_Geometric(costs), {}
+    pairs, reused, rows = choose_pairs(costs, grid.cell_m()), MCP_Geometric(costs), []
 
     def through_reused(start, end):
         reused.find_costs([start], [end])
@@ -78,35 +70,34 @@ def measure(db, name, folder):
             points = np.ravel(grid.lonlat_of(*(np.array(ends).T[::-1] + 0.5)), "F").tolist()
             assert value(conn, "SELECT terrain_route(%s, ST_Point(%s, %s), ST_Point(%s, %s))", name, *points)
 
-        first_ms = median_ms(through_sql, pairs["1.5 km"][:1])
+        through_sql(*pairs["1.5 km"][0])
         for reach, found in pairs.items():
-            ours, fresh, kept = (
-                median_ms(route, found)
+            ours, *theirs = (
+                np.median(timed(lambda ends, route=route: route(*ends), found)[0])
                 for route in (through_sql, lambda *ends: route_through_array(costs, *ends), through_reused)
             )
-            table[reach] = {"prefdb_ms": ours, "route_through_array_ms": fresh, "ratio": fresh / ours,
-                            "reused_mcp_ms": kept, "reused_ratio": kept / ours, "prefdb_peak_mb": peak_mb(conn.info.backend_pid)}  # fmt: skip
+            rows.append(
+                [title, reach, duration([ours]), *(f"{duration([each])} ({each / ours:.1f}x)" for each in theirs)]
+            )
+        our_mb = peak_mb(conn.info.backend_pid)
     np.save(folder / "cost.npy", costs)
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        peer_mb = pool.apply(peer_peak_mb, (folder / "cost.npy", pairs["corners"][0]))
-    return {"area": name, "times": table, "first_call_ms": first_ms, "scikit-image_peak_mb": peer_mb}
+        peer_mb = pool.apply(peer_peak_mb, (folder / "cost.npy", pairs["Corner to corner"][0]))
+    return [*rows, [title, "Peak memory", f"{our_mb:.0f} MB", f"{peer_mb:,.0f} MB ({peer_mb / our_mb:.1f}x)", ""]]
 
 
-def main():
-    if not DATA.is_dir():
-        sys.exit("Skipped, as ../shared/data is absent")
-    db = Database.embedded(Home(), "benchmark_terrain")
-    for name, sources in AREAS.items():
-        import_area(db, name, sources)
-        with tempfile.TemporaryDirectory() as folder:
-            show(measure(db, name, Path(folder)))
-            if not sources.elevation:  # water walls off a quarter of Rhode Island, which shortens every search
-                with db.connect() as conn:
-                    conn.execute("UPDATE terrain_class SET cost = 10 WHERE cost IS NULL")
-                show(measure(db, name, Path(folder)) | {"area": f"{name}, water passable"})
-        with db.writer() as conn:
-            drop_area(conn, name)
+def speed(db):
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        for name, sources in AREAS.items():
+            import_area(db, name, sources)
+            rows += measure(db, name, name, Path(folder))
+        with db.connect() as conn:  # water walls off a quarter of Rhode Island, which shortens every search
+            conn.execute("UPDATE terrain_class SET cost = 10 WHERE cost IS NULL")
+        rows += measure(db, "Rhode Island", "The same, water passable", Path(folder))[-2:]
+    header = ["Area", "Route", "prefdb", "`route_through_array`", "A reused `MCP_Geometric`"]
+    write("terrain.md", "speed", table(header, rows))
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, {"speed": speed})

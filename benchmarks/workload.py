@@ -1,18 +1,15 @@
 """The maps that benchmarks run on, each in a database of its own with a trained model and its trips' requests."""
 
 import functools
-import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
-from benchmarks.peers import CACHE
+from benchmarks.harness import CACHE, DATA, PORTO, PORTO_TRIPS, command
 from prefdb.database import Database, value
 from prefdb.demo.town import write_town
 from prefdb.server.home import Home
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
-REAL = {"porto": DATA / "porto/porto.osm.pbf", "mannheim": DATA / "osm/rnv-mannheim.osm.pbf"}
+REAL = {"porto": PORTO, "mannheim": DATA / "osm/rnv-mannheim.osm.pbf"}
 GENERATED = {"tenfold": 850_000, "largest": 2_000_000}
 MAPS = (*REAL, *GENERATED)
 SIMULATED_TRIPS = 3000
@@ -31,12 +28,6 @@ def osm_file(name: str) -> Path:
     return path
 
 
-def command(db: Database, *args: Any) -> None:
-    subprocess.run(
-        [sys.executable, "-m", "prefdb", "--db", db.url, *map(str, args)], check=True, stdout=subprocess.DEVNULL
-    )
-
-
 class Workload:
     def __init__(self, home: Home, name: str) -> None:
         self.home, self.name, self.osm = home, name, osm_file(name)
@@ -49,7 +40,7 @@ class Workload:
             if not value(conn, "SELECT to_regclass('public.request')"):
                 command(db, "import", "osm", self.osm)
                 if self.name == "porto":
-                    command(db, "import", "trips", DATA / "porto/trips.csv.gz")
+                    command(db, "import", "trips", PORTO_TRIPS)
                     command(db, "train")
                 else:
                     command(db, "simulate", "--trips", SIMULATED_TRIPS, "--preferences", 3)
