@@ -15,11 +15,13 @@ from prefdb.learning.trips import Array
 from prefdb.tf import tf
 
 NOISE = 1.0  # on an arc that nobody has driven
+FULL_NOISE_MISFIT = 0.35  # a Jaccard distance; trips that are better explained already get less noise
 TURN_RATE, ARC_RATE = 0.5, 0.16  # in the first round; they fall to nothing
 PRIOR_TRIPS = 10.0  # a road's evidence is weighed against this many trips that say nothing
 PREFERENCE_PRIOR = 0.5
 WARM_UP = 0.3  # the share of the rounds left out of the average
 MAX_TRIPS = 24_000  # in one round
+MISFIT_TRIPS = 2000
 LOG_LIMIT = 3.0
 
 
@@ -47,12 +49,15 @@ def learn(
     prior = np.log(weights.clip(1e-12), dtype=np.float32)
     values = (prior, start.arc, start.turn)
     sums, averaged = [np.zeros(value.shape) for value in values], range(int(WARM_UP * rounds), rounds)
+    some = rng.permutation(len(trips))[:MISFIT_TRIPS]
+    misfit = finder.compare(trips[some], clusters[some], weights, start.of_moves(finder), rng).distance.mean()
+    noise = NOISE * min(misfit / FULL_NOISE_MISFIT, 1)
     for number in progress.track(range(rounds), None):
         rows = np.sort(rng.permutation(len(trips))[:MAX_TRIPS])
         weight, multiplier = importance[trips[rows]], Multipliers(*values[1:]).of_moves(finder)
         cut = 0.5 * rng.random((len(rows), 2), np.float32) ** 3
         seen = finder.compare(
-            trips[rows], clusters[rows], np.exp(values[0]), multiplier, rng, noise=NOISE, cut=cut, weight=weight
+            trips[rows], clusters[rows], np.exp(values[0]), multiplier, rng, noise=noise, cut=cut, weight=weight
         )
         logs = _step_preferences(values[0], prior, clusters[rows], seen.driven, seen.found, seen.trust * weight)
         pace = np.float32(0 if fixed_roads else (1 - number / rounds) ** 2)
