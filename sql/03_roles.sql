@@ -25,9 +25,10 @@ END
 $$;
 
 -- To a caller who may not see them a driver is nobody, so the answer is the same whether or not they exist.
+-- The owner needs no role, which a restored database may lack.
 CREATE OR REPLACE FUNCTION _visible(driver text) RETURNS text
 LANGUAGE sql STABLE
-RETURN CASE WHEN pg_has_role(_caller()::name, 'prefdb_analyst', 'USAGE') OR _granted(driver) THEN driver END;
+RETURN CASE WHEN _caller_is(current_user) OR _caller_is('prefdb_analyst') OR _granted(driver) THEN driver END;
 
 CREATE OR REPLACE FUNCTION grant_driver(driver text, role regrole, allowed boolean DEFAULT true) RETURNS void
 LANGUAGE sql VOLATILE STRICT SECURITY DEFINER SET search_path FROM CURRENT AS $$

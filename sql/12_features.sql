@@ -59,10 +59,11 @@ CREATE OR REPLACE FUNCTION _feature_changed() RETURNS trigger
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
     PERFORM _refresh_feature_means();
+    PERFORM _build_features() FROM map;
     RETURN NULL;
 END
 $$;
 
 -- This also refuses an expression that does not run.
-CREATE OR REPLACE TRIGGER feature_changed AFTER INSERT OR UPDATE OF scope, expression ON feature
+CREATE OR REPLACE TRIGGER feature_changed AFTER INSERT OR DELETE OR UPDATE OF name, scope, expression, position ON feature
 FOR EACH STATEMENT EXECUTE FUNCTION _feature_changed();

@@ -88,9 +88,7 @@ $$;
 
 CREATE OR REPLACE FUNCTION add_trip(driver anyelement, track geometry, started_at timestamptz DEFAULT NULL)
 RETURNS SETOF trip_match
-LANGUAGE sql VOLATILE SECURITY DEFINER COST 10000 ROWS 1 SET search_path FROM CURRENT AS $$
-    SELECT * FROM add_trip(driver::text, track, started_at);
-$$;
+LANGUAGE sql VOLATILE COST 10000 ROWS 1 AS $$ SELECT * FROM prefdb.add_trip($1::pg_catalog.text, $2, $3) $$;
 
 DO $$ DECLARE kind text; BEGIN
     FOREACH kind IN ARRAY '{text, anyelement}'::text[] LOOP

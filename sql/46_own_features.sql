@@ -19,9 +19,6 @@ BEGIN
     SELECT name, unit, coalesce(description, name), scope, expression, max(position) + 1 FROM feature
     ON CONFLICT ON CONSTRAINT feature_pkey DO UPDATE
     SET (unit, description, scope, expression) = (excluded.unit, excluded.description, excluded.scope, excluded.expression);
-    IF EXISTS (SELECT FROM map) THEN
-        PERFORM _build_features();
-    END IF;
 END
 $$;
 COMMENT ON FUNCTION add_feature IS

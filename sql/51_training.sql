@@ -22,21 +22,24 @@ $$;
 
 CREATE OR REPLACE FUNCTION _training_describe() RETURNS bytea
 LANGUAGE plpython3u STABLE SET search_path FROM CURRENT AS $$
+    from prefdb_pl import payloads
     from prefdb_pl.training import session
-    return session.encode(session.current().describe())
+    return payloads.encode(session.current().describe())
 $$;
 
 -- A pathfinding step.
 CREATE OR REPLACE FUNCTION _training_compare(payload bytea) RETURNS bytea
 LANGUAGE plpython3u STABLE STRICT SET search_path FROM CURRENT AS $$
+    from prefdb_pl import payloads
     from prefdb_pl.training import session
-    return session.encode(session.current().compare(session.decode(payload)))
+    return payloads.encode(session.current().compare(payloads.decode(payload)))
 $$;
 
 CREATE OR REPLACE FUNCTION _training_private_trips(payload bytea) RETURNS bytea
 LANGUAGE plpython3u STABLE STRICT SET search_path FROM CURRENT AS $$
+    from prefdb_pl import payloads
     from prefdb_pl.training import habits, session
-    return session.encode(habits.private_trips(session.current(), session.decode(payload)))
+    return payloads.encode(habits.private_trips(session.current(), payloads.decode(payload)))
 $$;
 
 -- Connections keep what they have mapped, so the files can go as soon as all have begun.
@@ -56,8 +59,9 @@ $$;
 
 CREATE OR REPLACE FUNCTION _score_trips(model_id integer, ids bigint[], preference text) RETURNS bytea
 LANGUAGE plpython3u STABLE SET search_path FROM CURRENT AS $$
-    from prefdb_pl.training import predictions, session
-    return session.encode(predictions.score(model_id, ids, preference))
+    from prefdb_pl import payloads
+    from prefdb_pl.training import predictions
+    return payloads.encode(predictions.score(model_id, ids, preference))
 $$;
 
 CREATE OR REPLACE FUNCTION _prepare_model(model_id integer) RETURNS void
@@ -71,10 +75,4 @@ RETURNS TABLE (place integer, length_m float8, duration_s float8, line bytea, ar
 LANGUAGE plpython3u STABLE STRICT SET search_path FROM CURRENT AS $$
     from prefdb_pl.training import simulation
     return simulation.routes(payload)
-$$;
-
-CREATE OR REPLACE FUNCTION _feature_names() RETURNS text[]
-LANGUAGE plpython3u STABLE SET search_path FROM CURRENT AS $$
-    from prefdb_pl import network
-    return network.current().feature_names
 $$;

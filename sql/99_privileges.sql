@@ -54,14 +54,13 @@ DECLARE
     for_routers constant text := '^(_answer_requests|_cch_dijkstra(_cost)?|match_track|road_tiles|(explain_)?terrain_(route.*|cost_surface))$';
     for_analysts constant text := '^(cch_(drop|grant)|_(own|new|fill)_graph)$';
     -- What the commands call. These read or write the stored arrays, so they run as the owner.
-    steps constant text := '^_(build_(hierarchy|features|speed_map)|refresh_feature_means|feature_names|cut_tracks'
+    steps constant text := '^_(build_(hierarchy|features|speed_map)|refresh_feature_means|cut_tracks'
         '|learn_(pace|places)|training_.*|find_dislikes|score_trips|prepare_model|simulate_routes|route_batch'
         '|drop_cache|analyze|terrain_(raster|function|survey|surface|drop_files))$';
     routine record;
 BEGIN
     FOR routine IN
         SELECT pg_proc.oid::regprocedure AS signature, proname ~ steps AS is_step,
-               proargtypes::oid[] && ARRAY(SELECT oid FROM pg_type WHERE typname ^@ 'any' AND typtype = 'p') AS takes_any,
                CASE WHEN proname ~ steps THEN 'prefdb_loader'
                     WHEN prorettype = 'trigger'::regtype OR prokind = 'p' THEN NULL
                     -- It can do nothing that its caller could not.
@@ -74,9 +73,7 @@ BEGIN
                     ELSE 'prefdb_analyst' END AS caller
         FROM pg_proc JOIN pg_language ON pg_language.oid = prolang WHERE pronamespace = 'prefdb'::regnamespace
     LOOP
-        IF routine.takes_any THEN  -- a cast from the caller's own type is the caller's own code
-            EXECUTE format('ALTER ROUTINE %s SECURITY INVOKER', routine.signature);
-        ELSIF routine.is_step THEN
+        IF routine.is_step THEN
             EXECUTE format('ALTER ROUTINE %s SECURITY DEFINER SET search_path FROM CURRENT', routine.signature);
         END IF;
         IF routine.caller IS NOT NULL THEN

@@ -156,6 +156,15 @@ def test_a_feature_can_be_weighed_at_once_and_replaced(fleet):
     assert amounts[1] == 2 * amounts[0] > 0
 
 
+def test_editing_the_table_of_features_shows_in_the_next_route(fleet):
+    query = f"SELECT amount FROM explain_route(NULL, {WEST}, {EAST}, preference => 'fastest') WHERE feature = %s"
+    metres = value(fleet, query, "rural")
+    fleet.execute("UPDATE feature SET expression = '2 * ' || expression WHERE name = 'rural'")
+    assert value(fleet, query, "rural") == pytest.approx(2 * metres) and metres > 0
+    fleet.execute("DELETE FROM feature WHERE name = 'rural'")
+    assert value(fleet, query, "rural") is None
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
