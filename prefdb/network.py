@@ -12,7 +12,7 @@ GENERATED_TOWN = "generated-town.osm.pbf"
 GENERATED_AREA = "demo (generated)"
 
 
-def after_map_import(db: Database, conn: Connection) -> None:
+def after_map_import(conn: Connection) -> None:
     """Runs in the import's transaction, so no route ever sees a hierarchy of another map."""
     _drop_demo_trips(conn)
     with progress.step("Building the routing hierarchy"):

@@ -9,7 +9,7 @@ from prefdb_pl.cch import Array
 from prefdb_pl.kernels.routes import OK, measure
 from prefdb_pl.network import Network
 from prefdb_pl.planning import Plan
-from prefdb_pl.preferences import BAND, costs_of
+from prefdb_pl.preferences import costs_of
 from prefdb_pl.routing import Question, Row
 
 MAX_K = 10
@@ -35,8 +35,7 @@ def alternatives(given: dict[str, Any], k: int | None) -> list[Row]:
 def _others(question: Question, best: Plan, count: int) -> list[Plan]:
     requests, net = question.requests, question.requests.model.net
     [(rows, preference, factors)] = planning.groups(requests, question.avoid)
-    costs = costs_of(preference)
-    router = costs.router(int(requests.interval[0]) * costs.timed // BAND)
+    router = costs_of(preference).router(int(requests.interval[0]))
     kept, latest, penalties = [best], best, list(factors)
     for _ in range(SEARCHES_PER_ROUTE * (count + 1)):
         if len(kept) > count:

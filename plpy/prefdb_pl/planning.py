@@ -42,7 +42,7 @@ def plans(requests: Requests, via: Array | None = None, avoid: list[int] | None 
         batches = np.where(np.bincount(intervals)[intervals] >= enough, ~intervals, intervals // BAND)
         for batch in sorted(set(batches.tolist())):
             rows, exact = members[batches == batch], batch < 0
-            router = exact_router(preference, ~batch, factors) if exact else costs.router(batch)
+            router = exact_router(preference, ~batch, factors) if exact else costs.router(batch * BAND)
             for chunk in db.chunks(len(rows), EXACT_CHUNK if exact else GUIDED_CHUNK):
                 with penalised(router, [] if exact else factors):
                     found = plan(requests, rows[chunk], preference, router, via)

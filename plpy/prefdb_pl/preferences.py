@@ -105,11 +105,14 @@ class Costs:
 
     def exact_router(self, interval: int, factors: Factors) -> Router:
         cost, penalty = self.true_costs(interval, factors)
-        router = self.router(interval // BAND * self.timed)
+        router = self.router(interval)
         metric, guided = self.net.cch.metric(cost), router.guided._replace(penalty=penalty)
         return router._replace(metric=metric, guided=guided, exact=True)
 
-    def router(self, band: int) -> Router:
+    def router(self, interval: int) -> Router:
+        """For guided searches in any interval of that one's band."""
+        band = interval // BAND * self.timed
+
         def customize() -> Arrays:
             cost = lower_bounds(self.pricing, net.moves, band * BAND, (band + 1) * BAND if self.timed else 1)
             weight = net.cch.customize(cost)
@@ -153,6 +156,6 @@ def prepare(served: Model) -> None:
     """Write the cache files of a model's preferences, so that no route has to wait for one."""
     for choice in (FASTEST, *range(len(served.weights))):
         costs = costs_of(Preference(served, choice))
-        for band in range(INTERVALS // BAND if costs.timed else 1):
+        for interval in range(0, INTERVALS, BAND):
             db.allow_cancel()
-            costs.router(band)
+            costs.router(interval)

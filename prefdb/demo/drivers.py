@@ -9,7 +9,7 @@ import shapely
 
 from prefdb.database import Connection
 from prefdb.learning import simulation
-from prefdb.learning.scoring import METRES_PER_DEGREE
+from prefdb.units import METRES_PER_DEGREE
 
 STYLES: dict[str, dict[str, float]] = {
     "likes the motorway": {"duration": 1, "rural": 0.05, "other_road": 0.2, "traffic_signal": 15, "u_turn": 90},

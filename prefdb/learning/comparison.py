@@ -3,7 +3,8 @@
 from typing import Any
 
 from prefdb.database import Connection, rows, value
-from prefdb.learning.pathfinder import fetch, jaccard_distance
+from prefdb.learning.pathfinder import jaccard_distance
+from prefdb.payloads import fetch
 
 LATEST = 2000
 

@@ -13,10 +13,11 @@ from prefdb.database import Connection, Database, rows
 from prefdb.errors import PrefdbError
 from prefdb.learning import markov, scoring, training
 from prefdb.learning.fitting import Fit, Fitter
-from prefdb.learning.pathfinder import Pathfinder, fetch
+from prefdb.learning.pathfinder import Pathfinder
 from prefdb.learning.settings import PAPER, Settings
 from prefdb.learning.training import Run
 from prefdb.learning.trips import Array, Trips
+from prefdb.payloads import fetch
 
 TRAINING_SHARE = 0.8
 MIN_TRIPS, MAX_TEST_TRIPS = 5, 20_000

@@ -1,6 +1,5 @@
 """Pathfinding steps, which run in the database on all cores."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,24 +8,13 @@ import numpy as np
 
 from prefdb.database import Connection, rows
 from prefdb.learning.trips import Array, Trips
+from prefdb.payloads import encode, fetch
+from prefdb.units import INTERVALS
 from prefdb.workers import Workers
 
 TRIPS_PER_METRIC = 1400  # at least, so that customization takes the lesser part of the time
 MAX_TIMES_OF_DAY = 24
 LANES = 16
-INTERVALS = 96
-
-
-def encode(**arrays: Any) -> bytes:
-    buffer = io.BytesIO()
-    np.savez(buffer, **arrays)
-    return buffer.getvalue()
-
-
-def fetch(conn: Connection, call: str, *params: Any) -> dict[str, Array]:
-    """The arrays that an SQL function returns."""
-    [(payload,)] = conn.execute(f"SELECT {call}", params, binary=True).fetchall()
-    return dict(np.load(io.BytesIO(payload), allow_pickle=False))
 
 
 def jaccard_distance(overlap: Array) -> Array:

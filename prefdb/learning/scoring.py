@@ -8,9 +8,9 @@ import shapely
 from prefdb.database import Connection
 from prefdb.learning.pathfinder import jaccard_distance
 from prefdb.learning.trips import Array
+from prefdb.units import METRES_PER_DEGREE
 
 COVERAGE_M, MIN_FIXES, MIN_APART_M = 25.0, 10, 500.0
-METRES_PER_DEGREE = 111_195.0
 LENGTHS = ("motorway", "rural", "other_road")
 VARYING_SHARE = 0.05  # of a preference's trips, that must have a feature for its weight to be recoverable
 

@@ -10,9 +10,9 @@ import numpy as np
 from prefdb import progress
 from prefdb.database import Connection, Database, value
 from prefdb.errors import PrefdbError
-from prefdb.learning.pathfinder import INTERVALS, encode
-from prefdb.learning.scoring import METRES_PER_DEGREE
 from prefdb.learning.trips import Array
+from prefdb.payloads import encode
+from prefdb.units import INTERVALS, METRES_PER_DEGREE
 from prefdb.workers import Workers
 
 DAYS, FIRST_DAY = 56, datetime(2024, 4, 1)

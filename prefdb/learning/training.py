@@ -52,14 +52,10 @@ def begin(db: Database, simulated: bool) -> Iterator[Run]:
         match_pending(db, conn)
         found = trips.usable(conn, simulated)
         # The user's own features may read other tables, which may have changed.
-        if value(conn, "SELECT bool_or(NOT in_paper) OR count(*) <> 12 FROM feature") or _features_changed(conn):
+        if value(conn, "SELECT bool_or(NOT in_paper) FROM feature"):
             conn.execute("SELECT _refresh_feature_means(), _build_features()")
         with Workers(db) as workers:
             yield Run(conn, workers, found)
-
-
-def _features_changed(conn: Connection) -> bool:
-    return value(conn, "SELECT _feature_names() <> (SELECT array_agg(name ORDER BY scope, position) FROM feature)")
 
 
 def train(db: Database, settings: Settings, simulated: bool = False, only_new: bool = False) -> dict[str, Any]:

@@ -12,8 +12,8 @@ from prefdb.readers.geometry import read_shapes, to_lonlat
 from prefdb.readers.options import Reading, ReadOptions
 from prefdb.readers.table import Floats, Table, open_table, to_numbers
 from prefdb.readers.times import DAY, HOUR, clock_times
+from prefdb.units import INTERVAL_S
 
-INTERVAL_S = 900
 MAX_SPEED_KMH = 300
 
 _KMH = {"kmh": 1, "kph": 1, "kmph": 1, "mph": 1.609344, "ms": 3.6, "mps": 3.6}

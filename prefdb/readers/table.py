@@ -157,11 +157,6 @@ def open_table(path: Path, schema: Schema, options: ReadOptions, reading: Readin
     return load_table(file, schema, options, reading)
 
 
-def read_table(path: Path, schema: Schema, options: ReadOptions, reading: Reading) -> pd.DataFrame:
-    """The columns of `path` that have a role in `schema`, named by it and indexed by row number."""
-    return open_table(path, schema, options, reading).frame
-
-
 def _series(column: pa.ChunkedArray) -> pd.Series:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)

@@ -1,25 +1,21 @@
 """Trips and tracks from files, folders and queries."""
 
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from prefdb.errors import PrefdbError
+from prefdb.readers import queries
 from prefdb.readers.columns import TRACKS
 from prefdb.readers.devices import load_device_file
-from prefdb.readers.files import File, NothingToRead, failing_as, gather, open_files
+from prefdb.readers.files import NothingToRead, open_files
 from prefdb.readers.layouts import read_layout
 from prefdb.readers.options import Reading, ReadOptions, Skipped
 from prefdb.readers.table import Floats, Table, load_table
-
-if TYPE_CHECKING:
-    import psycopg
 
 MAX_FIXES = 10_000_000
 
@@ -57,23 +53,9 @@ def read_tracks(paths: Sequence[Path], options: ReadOptions, reading: Reading) -
         raise passed_over or PrefdbError(f"{', '.join(map(str, paths))} holds no track files. Check the path.")
 
 
-def read_query(
-    conn: "psycopg.Connection", table_or_query: str, options: ReadOptions, reading: Reading
-) -> Iterator[Track]:
-    """The tracks in a table or a query, run read-only. `conn` is free again when this returns."""
-    import psycopg
-
-    name = query = table_or_query.strip().rstrip("; \n")
-    message = "The table or query cannot be read ({}). Try it in psql."
-    with failing_as(message, psycopg.Error), conn.transaction(force_rollback=True), conn.cursor() as cursor:
-        cursor.execute("SET LOCAL transaction_read_only = on; SET LOCAL DateStyle = ISO")
-        if re.match(r"(select|with|table|values)\b(?!\.)|\(|--|/\*", query, re.I):
-            name = "the query"
-        else:
-            query = cursor.execute("SELECT 'TABLE ' || %s::regclass", [name]).fetchall()[0][0]
-        with cursor.copy(f"COPY ({query}\n) TO STDOUT (FORMAT csv, HEADER, ENCODING 'UTF8')") as copy:
-            data = gather(name, copy)
-    table = load_table(File(name, data), TRACKS, options, reading)
+def read_query(url: str, table_or_query: str, options: ReadOptions, reading: Reading) -> Iterator[Track]:
+    """The tracks in a table or a query."""
+    table = load_table(queries.export(url, table_or_query), TRACKS, options, reading)
     table.source.format = "SQL"
     return iter(_tracks(table))
 

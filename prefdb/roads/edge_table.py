@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psycopg
 
 from prefdb.errors import PrefdbError
+from prefdb.readers import queries
 from prefdb.readers.columns import GEOMETRY, TRACKS, Schema, unit_of
-from prefdb.readers.files import File, failing_as, gather
 from prefdb.readers.options import Reading, ReadOptions
 from prefdb.readers.table import Table, load_table, open_table, to_numbers
 from prefdb.roads.speeds import CLASS_SPEED, speed
@@ -75,23 +74,9 @@ def open_tables(
 
 
 def _open(url: str, source: str, schema: Schema, options: ReadOptions, reading: Reading) -> Table:
-    name = query = source.strip().rstrip("; \n")
-    is_query = re.match(r"(select|with|table|values)\s|\(|--|/\*", query, re.I)
-    if not is_query and Path(source).exists():
+    if not queries.is_query(source) and Path(source).exists():
         return open_table(Path(source), schema, options, reading)
-    # A connection of its own, with the user's search path.
-    with psycopg.connect(url) as conn:
-        conn.read_only = True
-        if is_query:
-            name = "the query"
-        else:
-            with failing_as(f"There is no file or table {name} ({{}}). Check the name.", psycopg.Error):
-                query = conn.execute("SELECT 'TABLE ' || %s::regclass", [name]).fetchall()[0][0]
-        with (
-            failing_as("The table or query cannot be read ({}). Try it in psql.", psycopg.Error),
-            conn.cursor().copy(f"COPY ({query}\n) TO STDOUT (FORMAT csv, HEADER, ENCODING 'UTF8')") as copy,
-        ):
-            return load_table(File(name, gather(name, copy)), schema, options, reading)
+    return load_table(queries.export(url, source), schema, options, reading)
 
 
 def identifiers(table: Table, role: str) -> pd.Series:

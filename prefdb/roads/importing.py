@@ -24,5 +24,5 @@ def import_roads(
         with conn.transaction():
             with progress.step("Building the line graph"):
                 summary = load_roads(conn, roads, source, timezone, is_demo)
-            network.after_map_import(db, conn)
+            network.after_map_import(conn)
         return summary | match_again(db, conn)

@@ -198,4 +198,12 @@ def _srid(conn: Connection, crs: Any) -> int:
     add = """INSERT INTO spatial_ref_sys (srid, srtext)
              SELECT coalesce(max(srid) + 1, %s), %s FROM spatial_ref_sys WHERE srid BETWEEN %s AND %s RETURNING srid"""
     wkt = system.to_wkt("WKT1_GDAL")
-    return value(conn, known, system.to_epsg(90), wkt) or value(conn, add, _OWN_SRIDS[0], wkt, *_OWN_SRIDS)
+    if srid := value(conn, known, system.to_epsg(90), wkt):
+        return srid
+    # A definition can name files on the server, so no role of prefdb's may add one.
+    if not value(conn, "SELECT has_table_privilege('spatial_ref_sys', 'INSERT')"):
+        raise PrefdbError(
+            f"PostGIS does not know the raster's coordinate system ({system.name}), and only the database's owner "
+            "may add one. Import it as the owner, or reproject it, as with `gdalwarp -t_srs`."
+        )
+    return value(conn, add, _OWN_SRIDS[0], wkt, *_OWN_SRIDS)

@@ -1,6 +1,5 @@
 """Asking the database what ground lies under legs, and under the routes planned in their place."""
 
-import io
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from prefdb.database import Connection
+from prefdb.payloads import encode, fetch
 from prefdb.terrain.areas import Area
 from prefdb.terrain.legs import Floats, Leg
 from prefdb.workers import Workers
@@ -70,12 +70,10 @@ class Survey:
         conditions, size = conditions_of(legs, function), min(_MOST_LEGS, -(-len(legs) // len(self.workers)))
 
         def ask(conn: Connection, start: int) -> dict[str, NDArray[Any]]:
-            lines, request = [leg.line for leg in legs[start : start + size]], io.BytesIO()
+            lines = [leg.line for leg in legs[start : start + size]]
             first = np.cumsum([0, *map(len, lines[:-1])])
-            np.savez(request, points=np.vstack(lines), first=first, conditions=conditions[start : start + size])
-            arguments = self.area.name, *texts, list(ways), request.getvalue()
-            answer = conn.execute("SELECT _terrain_survey(%s, %s, %s, %s, %b)", arguments, binary=True).fetchall()[0][0]
-            columns = dict(np.load(io.BytesIO(answer)))
+            request = encode(points=np.vstack(lines), first=first, conditions=conditions[start : start + size])
+            columns = fetch(conn, "_terrain_survey(%s, %s, %s, %s, %b)", self.area.name, *texts, list(ways), request)
             return columns | {"leg": columns["leg"] + start}
 
         answers = list(self.workers.map(ask, range(0, len(legs), size)))

@@ -20,6 +20,7 @@ from prefdb.readers.tracks import Track, read_tracks
 from prefdb.readers.weather import read_weather
 from prefdb.terrain.areas import Area, find_area
 from prefdb.terrain.grid import Grid
+from prefdb.units import METRES_PER_DEGREE
 
 _GAP_S = 1800
 _GAP_M = 300  # after a shorter step, a long silence was a rest
@@ -129,7 +130,7 @@ def _parts(track: Track, inside: NDArray[np.bool_]) -> Iterator[tuple[Any, ...]]
 
 def _thinned(fixes: NDArray[Any]) -> NDArray[Any]:
     """Without the jitter of a receiver that is nearly still, which would count as distance."""
-    metres = (fixes[:, :2] * (np.cos(np.radians(fixes[0, 1])), 1) * 111_200) @ (1, 1j)
+    metres = (fixes[:, :2] * (np.cos(np.radians(fixes[0, 1])), 1) * METRES_PER_DEGREE) @ (1, 1j)
     kept, places = [0], metres.tolist()
     for place in range(1, len(places) - 1):
         if abs(places[place] - places[kept[-1]]) >= _SPACING_M:

@@ -57,9 +57,7 @@ def _read(
     if paths:
         yield from read_tracks(paths, options, reading)
     if db and query:
-        with db.connect() as conn:
-            conn.execute("RESET search_path")  # the user's own tables
-            yield from read_query(conn, query, options, reading)
+        yield from read_query(db.url, query, options, reading)
 
 
 def _statuses(conn: Connection, last_trip: int) -> dict[str, int]:

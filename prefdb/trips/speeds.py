@@ -10,12 +10,11 @@ from prefdb import network, progress
 from prefdb.database import Connection, Database, value
 from prefdb.errors import PrefdbError
 from prefdb.readers.options import Reading, ReadOptions
-from prefdb.readers.speeds import INTERVAL_S, read_speeds
+from prefdb.readers.speeds import read_speeds
 from prefdb.readers.table import Floats
-from prefdb.readers.times import DAY
 from prefdb.trips.store import store_skipped_rows
+from prefdb.units import INTERVALS
 
-INTERVALS = int(DAY // INTERVAL_S)
 STEPS = ("id", "spatial", "reverse_spatial", "neighbour")
 _ROAD = ["osm_way_id", "geom", "direction"]
 

@@ -3,8 +3,9 @@ from dataclasses import replace
 import pytest
 
 from prefdb.demo.town import write_town
-from prefdb.learning.pathfinder import fetch, jaccard_distance
+from prefdb.learning.pathfinder import jaccard_distance
 from prefdb.learning.settings import PAPER
+from prefdb.payloads import fetch
 from prefdb.roads.importing import import_osm
 from tests.conftest import run
 

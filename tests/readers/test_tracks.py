@@ -132,15 +132,15 @@ def test_folders_and_archives_pass_over_other_files(save, tmp_path):
     assert reading.skipped_counts() == {"not a data file": 1, "no tracks in the file": 1}
 
 
-def test_table_and_query(conn):
+def test_table_and_query(db, conn):
     conn.execute('CREATE TABLE "My fixes" (trip_id text, driver text, time timestamptz, geom geometry)')
     insert = 'INSERT INTO "My fixes" VALUES (%s, %s, to_timestamp(%s), ST_Transform(ST_Point(%s, %s, 4326), 3857))'
     conn.cursor().executemany(insert, FIXES.to_numpy().tolist())
     for source in ('"My fixes"', """SELECT * FROM "My fixes" WHERE driver LIKE '%';"""):
-        assert content(read_query(conn, source, ReadOptions(), Reading())) == EXPECTED
+        assert content(read_query(db.url, source, ReadOptions(), Reading())) == EXPECTED
     for source, cause in (("nowhere", "does not exist"), ('WITH d AS (DELETE FROM "My fixes") SELECT 1', "read-only")):
         with pytest.raises(PrefdbError, match=cause):
-            read_query(conn, source, ReadOptions(), Reading())
+            read_query(db.url, source, ReadOptions(), Reading())
     assert conn.execute('DELETE FROM "My fixes"').rowcount == 6
 
 

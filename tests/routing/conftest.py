@@ -66,7 +66,7 @@ def draw(drawing_conn, tmp_path):
     def load(*args, **options):
         drawn = Drawn(*args, **options)
         load_roads(drawing_conn, read_osm(drawn.write(tmp_path / "map.osm")), "drawn", "UTC")
-        network.after_map_import(None, drawing_conn)
+        network.after_map_import(drawing_conn)
         return Sheet(drawing_conn, drawn)
 
     with drawing_conn.transaction(force_rollback=True):

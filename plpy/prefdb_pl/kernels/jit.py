@@ -33,7 +33,6 @@ _SOURCES = Path(__file__).parent
 # One-dimensional and read-only, unless wrapped in Table or Out. Real is float32 and float64 in turn.
 Bool = Annotated[NDArray[Any], types.boolean]
 U8 = Annotated[NDArray[Any], types.uint8]
-U16 = Annotated[NDArray[Any], types.uint16]
 I32 = Annotated[NDArray[Any], types.int32]
 U32 = Annotated[NDArray[Any], types.uint32]
 I64 = Annotated[NDArray[Any], types.int64]

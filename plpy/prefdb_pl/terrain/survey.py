@@ -1,14 +1,13 @@
 """What training and evaluation ask of the planner, for many stretches of track at once."""
 
 import functools
-import io
 import json
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from prefdb_pl import db
+from prefdb_pl import db, payloads
 from prefdb_pl.kernels.terrain_cost import BLOCK_BITS, CELL, COST, LENGTH, SLOPE, X
 from prefdb_pl.terrain.area import Points, find
 from prefdb_pl.terrain.costs import Costs, default_function, published
@@ -31,12 +30,12 @@ def function_of(name: str, default: bool) -> str:
 def survey(name: str, function: str, scoring: str | None, ways: list[str], request: bytes) -> bytes:
     """The pieces of each leg, taken in each of the ways. A leg that cannot be planned gives none.
 
-    Both `request` and the answer are NumPy archives. Costs are under `scoring` where it is given.
+    Costs are under `scoring` where it is given.
     """
     area = find(name)[0]
     costs = Costs(area, json.loads(function))
     judge = Costs(area, json.loads(scoring)) if scoring else costs
-    legs = dict(np.load(io.BytesIO(request), allow_pickle=False))
+    legs = payloads.decode(request)
     points = legs["points"].astype(float).reshape(-1, 2) + MARGIN
     if not area.holds(points).all():
         db.fail("a track leaves the area")
@@ -50,9 +49,7 @@ def survey(name: str, function: str, scoring: str | None, ways: list[str], reque
         taken = [_take(way, planner, pricer, line) for way in ways] if len(line) > 1 else []
         if all(len(pieces) for pieces in taken):
             found += [(leg, way, line[0], pieces) for way, pieces in enumerate(taken)]
-    answer = io.BytesIO()
-    np.savez(answer, **_columns(costs, found))
-    return answer.getvalue()
+    return payloads.encode(_columns(costs, found))
 
 
 def _trimmed(planner: Planner, line: Points) -> Points:

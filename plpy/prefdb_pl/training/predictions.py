@@ -9,7 +9,7 @@ from prefdb_pl.kernels.routing import Places
 from prefdb_pl.kernels.training import Runs, overlap
 from prefdb_pl.network import Network
 from prefdb_pl.packing import Arrays
-from prefdb_pl.preferences import BAND, Factors, Preference, costs_of
+from prefdb_pl.preferences import Factors, Preference, costs_of
 from prefdb_pl.requests import Requests
 from prefdb_pl.training import trips
 
@@ -35,7 +35,7 @@ def from_first_to_last_arc(preference: Preference, factors: Factors, driven: Run
         start, end = (int(net.moves.state_arc[state]) for state in _end_states(net, driven, trip))
         states = np.r_[end, net.moves.first_extra[end] : net.moves.first_extra[end + 1]].astype(np.int64)
         ends = Places(states, np.zeros(len(states)), np.zeros(len(states)))
-        router = costs.router(interval // BAND * costs.timed)
+        router = costs.router(interval)
         with planning.penalised(router, factors):
             found.append(find_leg(router, Places(np.array([start]), np.zeros(1), np.zeros(1)), ends, interval)[4][:-1])
     return found

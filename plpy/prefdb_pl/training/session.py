@@ -1,12 +1,10 @@
 """Pathfinding steps for the driver, on trips that a connection holds for the length of a run.
 
-Arrays cross as .npz, which NumPy reads without unpickling. Nothing here writes to a table.
+Nothing here writes to a table.
 """
 
 import functools
-import io
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -153,13 +151,3 @@ def current() -> Session:
     if _open is None:
         db.fail("this connection holds no trips", "Training needs a direct connection, not a pooled one.", db.NOT_READY)
     return _open
-
-
-def decode(payload: bytes) -> Arrays:
-    return dict(np.load(io.BytesIO(payload), allow_pickle=False))
-
-
-def encode(arrays: dict[str, Any]) -> bytes:
-    buffer = io.BytesIO()
-    np.savez(buffer, **arrays)
-    return buffer.getvalue()

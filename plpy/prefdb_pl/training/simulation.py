@@ -8,8 +8,8 @@ import numpy as np
 from prefdb_pl import checks, db, model, network, planning
 from prefdb_pl.kernels.pricing import INTERVALS
 from prefdb_pl.kernels.routes import OK, find_routes, measure
+from prefdb_pl.payloads import decode
 from prefdb_pl.preferences import OWN, Preference
-from prefdb_pl.training.session import decode
 
 
 def routes(payload: bytes) -> Iterator[tuple[Any, ...]]:

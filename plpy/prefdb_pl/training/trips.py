@@ -9,7 +9,7 @@ from prefdb_pl.cch import Array
 from prefdb_pl.kernels.context import WEATHERS
 from prefdb_pl.kernels.jit import frozen
 from prefdb_pl.kernels.training import Runs, moves_along
-from prefdb_pl.network import Network
+from prefdb_pl.network import Network, ranges
 
 CHUNK = 20_000
 LISTED = "unnest($1::int8[]) WITH ORDINALITY listed (id, place)"
@@ -63,6 +63,5 @@ def some(routes: Runs, rows: Array) -> Runs:
 
 def flatten(routes: Runs) -> tuple[Array, Array]:
     """Every move of every route, and which route it is of."""
-    lengths = routes.end - routes.start
-    owner = np.repeat(np.arange(len(lengths)), lengths)
-    return routes.move[np.arange(len(owner)) + (routes.end - np.cumsum(lengths))[owner]], owner
+    places, owner = ranges(routes.start, routes.end)
+    return routes.move[places], owner
