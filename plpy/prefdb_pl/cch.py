@@ -137,7 +137,8 @@ class Cch:
 
     def paths(self, metric: Metric, sources: Array, targets: Array) -> tuple[Array, Array, Array]:
         """Each pair's cost, and its edges `edges[first[i] : first[i + 1]]`, as (costs, first, edges)."""
-        return query.shortest_paths(self.hierarchy, metric, self.search(metric.weight.dtype), sources, targets)
+        order = np.argsort(self.hierarchy.rank[sources])  # searches from nearby ranks read the same memory
+        return query.shortest_paths(self.hierarchy, metric, self.search(metric.weight.dtype), sources, targets, order)
 
 
 def _new_search(h: Hierarchy, dtype: Any) -> Search:

@@ -131,16 +131,30 @@ def between(h: Hierarchy, metric: Metric, search: Search, source: int, target: i
 
 
 @kernel
-def shortest_paths(h: Hierarchy, metric: Metric, search: Search, sources: I64, targets: I64) -> tuple[F64, I64, U32]:
-    """For each pair its cost, infinite without a path, and its edges `edges[first[i] : first[i + 1]]`."""
+def shortest_paths(
+    h: Hierarchy, metric: Metric, search: Search, sources: I64, targets: I64, order: I64
+) -> tuple[F64, I64, U32]:
+    """For each pair its cost, infinite without a path, and its edges `edges[first[i] : first[i + 1]]`.
+
+    The pairs are searched in `order`, which does not change the result.
+    """
     costs = np.empty(len(sources))
-    first = np.zeros(len(sources) + 1, np.int64)
-    edges = np.empty(128 * len(sources), np.uint32)
-    for pair in range(len(sources)):
+    first, start = np.zeros(len(sources) + 1, np.int64), np.empty(len(sources), np.int64)
+    found, size = np.empty(192 * len(sources), np.uint32), 0
+    for pair in order:
         costs[pair], top = between(h, metric, search, sources[pair], targets[pair])
-        length = unpack(h, metric, search, top)[0] if top >= 0 else 0
-        first[pair + 1] = first[pair] + length
-        edges = with_room(edges, first[pair + 1])
-        for place in range(length):
-            edges[first[pair] + place] = search.path[place]
-    return costs, first, edges[: first[-1]]
+        first[pair + 1] = length = unpack(h, metric, search, top)[0] if top >= 0 else 0
+        found = with_room(found, size + length)
+        _copy(search.path, 0, length, found, size)
+        start[pair], size = size, size + length
+    edges = np.empty(size, np.uint32)
+    for pair in range(len(sources)):
+        _copy(found, start[pair], first[pair + 1], edges, first[pair])
+        first[pair + 1] += first[pair]
+    return costs, first, edges
+
+
+@leaf
+def _copy(source: U32, start: int, count: int, target: U32, at: int) -> None:
+    for place in range(uint64(count)):
+        target[uint64(at) + place] = source[uint64(start) + place]
