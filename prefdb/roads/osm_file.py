@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +76,7 @@ class OsmFile:
         for way in ways:
             if way.id in seen:
                 continue
-            tags = dict(iter(way.tags))
+            tags = dict(islice(way.tags, len(way.tags)))  # running off the end costs a C++ exception
             telling = tuple(tag for tag in tags.items() if tag[0] in WAY_KEYS)
             if (kind := known.get(telling)) is None:
                 kind = known[telling] = self._add_kind(dict(telling))
