@@ -8,8 +8,8 @@ DO $$ BEGIN
 EXCEPTION WHEN duplicate_object THEN END $$;
 
 -- With `paired`, the i-th start goes to the i-th end only.
-CREATE OR REPLACE FUNCTION _path_arrays(name text, starts bigint[], ends bigint[], paired boolean, directed boolean)
-RETURNS TABLE (start_vid bigint, end_vid bigint, node bigint[], edge bigint[], cost float8[], agg_cost float8[])
+CREATE OR REPLACE FUNCTION _path_pieces(name text, starts bigint[], ends bigint[], paired boolean, directed boolean)
+RETURNS TABLE (start_vid bigint, end_vid bigint, done integer, node bigint[], edge bigint[], wkb bytea)
 LANGUAGE plpython3u STABLE STRICT ROWS 1 AS $$
     from prefdb_pl import graphs
     return graphs.paths(name, starts, ends, paired, directed)
@@ -21,9 +21,9 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
     RETURN QUERY
     SELECT (row_number() OVER ())::integer, * FROM (
-        SELECT generate_series(1, cardinality(node)), start_vid, end_vid, unnest(node), unnest(edge), unnest(cost),
-               unnest(agg_cost)
-        FROM _path_arrays(name, starts, ends, paired, directed)) steps;
+        SELECT generate_series(done + 1, done + cardinality(node)), start_vid, end_vid, unnest(node), unnest(edge),
+               unnest(ST_DumpValues(costs, 1)), unnest(ST_DumpValues(costs, 2))
+        FROM _path_pieces(name, starts, ends, paired, directed), ST_RastFromWKB(wkb) costs) steps;
 END
 $$;
 

@@ -112,7 +112,7 @@ def _limit(pairs: int) -> None:
 
 
 def paths(name: str, starts: list[int], ends: list[int], paired: bool, directed: bool) -> Any:
-    """For each path its ends, then the rest of pgr_dijkstra's columns as arrays."""
+    """For each piece of each path: the path's ends, the rows before the piece, and pgr_dijkstra's other columns."""
     graph = _graph(name, starts, ends)
     return _paths(graph, graph.metric(directed), *graph.pairs(starts, ends, paired))
 
@@ -127,9 +127,10 @@ def _paths(graph: Graph, metric: Metric, sources: Array, targets: Array) -> Any:
             arrays["vertex_id"], arrays["edge_id"], arrays["tail"], metric.cost, first, edges, scratch
         )
         for start, end in itertools.pairwise(rows.tolist()):
-            if start < end:
-                nodes, edge_ids = ids[:, start:end].tolist()
-                yield (nodes[0], nodes[-1], nodes, edge_ids, *costs[:, start:end].tolist())
+            nodes, edge_ids = ids[:, start:end].tolist()
+            for done, raster in db.rasters(costs[:, start:end]):
+                piece = slice(done, done + db.RASTER_WIDTH)
+                yield nodes[0], nodes[-1], done, nodes[piece], edge_ids[piece], raster
 
 
 def costs(name: str, starts: list[int], ends: list[int], paired: bool, directed: bool) -> Any:

@@ -1,6 +1,5 @@
 """personal_matrix."""
 
-import struct
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,6 @@ from prefdb_pl.requests import coordinates, resolve, served
 MAX_CELLS = 10_000_000
 BLOCK = 1000  # origins and destinations between chances to cancel
 _NOWHERE = (0.0, 90.0)
-_RASTER_WIDTH = 65_535
-_FLOAT64_WITH_NODATA = 0x40 | 11
 
 
 def matrix(
@@ -49,18 +46,7 @@ def matrix(
         else:
             mine = np.isin(start_kind[:, None] * len(end_kinds) + end_kind, rows)
             cells[:, mine] = found[:, mine]
-    bands = cells.reshape(3, -1)
-    return [(piece.start, _raster(bands[:, piece])) for piece in db.chunks(bands.shape[1], _RASTER_WIDTH)]
-
-
-def _raster(bands: Array) -> bytes:
-    """Rows of numbers as a WKB raster one cell high, in which infinity has no data.
-
-    PostGIS unpacks that many times faster than PL/Python converts lists of numbers.
-    """
-    header = struct.pack("<BHH6diHH", 1, 0, len(bands), 1, 1, 0, 0, 0, 0, 0, bands.shape[1], 1)
-    values = np.where(np.isinf(bands), -1, bands).astype("<f8")
-    return header + b"".join(struct.pack("<Bd", _FLOAT64_WITH_NODATA, -1) + band.tobytes() for band in values)
+    return list(db.rasters(np.where(np.isinf(cells), db.NODATA, cells).reshape(3, -1)))
 
 
 def _kinds(driver: str | None, points: Array) -> tuple[list[Any], Array]:

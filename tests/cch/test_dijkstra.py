@@ -143,6 +143,12 @@ def total(conn):
     return value(conn, "SELECT agg_cost FROM cch_dijkstra_cost('g', 1, 3)")
 
 
+def test_a_very_long_path_is_whole(conn):
+    chain = "SELECT i AS id, i AS source, i + 1 AS target, 1.0 / i AS cost FROM generate_series(1, 70000) i"
+    build(conn, [], chain)
+    same_rows(*both(conn, "cch_dijkstra", "pgr_dijkstra", "1, 70001", chain), exact=6)
+
+
 def test_a_graph_is_a_snapshot_and_new_costs_keep_the_ordering(conn):
     written = "SELECT ctid::text FROM bundle_chunk WHERE name LIKE '%hierarchy'"
     build(conn, LINE)
