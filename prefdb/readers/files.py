@@ -6,6 +6,7 @@ import io
 import lzma
 import re
 import tarfile
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -21,6 +22,7 @@ from prefdb.readers.options import Reading, Skipped
 
 MAX_BYTES = 2**31
 MAX_NESTING = 4
+SPOOLED_BYTES = 2**28
 
 _DATA_NAME = re.compile(
     r"\.(csv|tsv|txt|parquet|pq|(geo)?jsonl?|gpkg|shp|fgb|gpx|km[lz]|tcx|fit|zip|tar|tgz|gz|bz2|xz|zst)$", re.I
@@ -61,12 +63,13 @@ def damaged(name: str, *errors: type[Exception]) -> Any:
 
 
 def gather(name: str, chunks: Iterable[Any]) -> bytes:
-    """The chunks joined, unless they pass the limit."""
-    data = io.BytesIO()
-    for chunk in chunks:
-        data.write(chunk)
-        _check_size(name, data.tell())
-    return data.getvalue()
+    """The chunks joined, unless they pass the limit. Much data waits in a nameless file, so refusing takes no memory."""
+    with tempfile.SpooledTemporaryFile(SPOOLED_BYTES) as data:
+        for chunk in chunks:
+            data.write(chunk)
+            check_size(name, data.tell())
+        data.seek(0)
+        return data.read()
 
 
 def open_files(paths: Iterable[Path], reading: Reading) -> Iterator[File]:
@@ -79,13 +82,13 @@ def open_files(paths: Iterable[Path], reading: Reading) -> Iterator[File]:
             found = sorted(p for p in path.rglob("*") if p.is_file() and _wanted(path, p.relative_to(path), reading))
         for each in found:
             with failing_as(f"{each} cannot be read ({{}}). Check its permissions.", OSError):
-                _check_size(str(each), each.stat().st_size)
-                with each.open("rb") as stream:
-                    file = File(str(each), _read(str(each), stream), each == path, each)
+                check_size(str(each), size := each.stat().st_size)
+                with each.open("rb") as stream:  # a pipe has no size
+                    file = File(str(each), stream.read() if size else _read(str(each), stream), each == path, each)
             yield from _unpack(file, reading, 0)
 
 
-def _check_size(name: str, size: int) -> None:
+def check_size(name: str, size: int) -> None:
     if size > MAX_BYTES:
         raise PrefdbError(f"{name} holds over {MAX_BYTES / 2**30:g} GiB uncompressed. Split it into parts.")
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from prefdb.errors import PrefdbError
 from prefdb.readers.columns import Schema
-from prefdb.readers.files import File, NothingToRead, damaged, failing_as
+from prefdb.readers.files import File, NothingToRead, check_size, damaged, failing_as
 from prefdb.readers.options import ReadOptions
 
 MAX_TITLE_ROWS = 100
@@ -158,6 +158,7 @@ def _parquet(file: File, schema: Schema, options: ReadOptions) -> Rows:
         parquet = ParquetFile(pa.BufferReader(file.data))
         header = parquet.schema_arrow.names
         found = _roles(file, header, schema, options)
+        check_size(file.name, 8 * len(found) * parquet.metadata.num_rows)  # repeated values take no room in the file
         table = parquet.read([header[i] for i in found.values()])
     rows = Rows("Parquet", header, found, pa.table({role: table[header[i]] for role, i in found.items()}))
     if "geom" in found and (geo := (parquet.metadata.metadata or {}).get(b"geo")):

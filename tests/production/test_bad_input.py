@@ -1,15 +1,19 @@
 """Whatever a caller passes, or a loader stores, the backend answers or raises an error, and stays sound."""
 
 import io
+import os
+import subprocess
 import sys
 
 import numpy as np
 import psutil
 import psycopg
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from psycopg import sql
+from pyarrow.parquet import ParquetWriter
 
 from prefdb.database import rows, value
 from tests.production.calls import calls, prepare_calls
@@ -184,3 +188,24 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(db):
         ):
             assert isinstance(attempt(conn, query), psycopg.errors.ProgramLimitExceeded), query
         assert value(conn, f"SELECT status FROM personal_route_summary(NULL, {ENDS}, via => {many})") == "invalid_input"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_files_past_a_limit_are_refused_under_a_memory_cap(db, tmp_path):
+    (tmp_path / "trips.csv.zst").write_bytes(pa.compress(b"0" * 2**26, "zstd", asbytes=True) * 64)
+    with ParquetWriter(tmp_path / "trips.parquet", pa.schema({"lon": "f8", "lat": "f8"})) as writer:
+        for _ in range(14):
+            writer.write(pa.table({"lon": np.ones(10**7), "lat": np.ones(10**7)}))
+    (tmp_path / "dem.vrt").write_text(
+        '<VRTDataset rasterXSize="99999" rasterYSize="99999"><SRS>EPSG:32632</SRS>'
+        '<GeoTransform>4e5, 1, 0, 5e6, 0, -1</GeoTransform><VRTRasterBand dataType="Float32" band="1"/></VRTDataset>'
+    )
+    for *command, file, cause in (
+        ("import", "trips", "trips.csv.zst", "2 GiB"),
+        ("import", "trips", "trips.parquet", "2 GiB"),
+        ("terrain", "import", "vast", "--elevation", "dem.vrt", "150,000,000"),
+    ):
+        capped = ["prlimit", f"--data={2**30}", sys.executable, "-m", "prefdb", "--db", db.url]
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # each thread reserves memory
+        done = subprocess.run([*capped, *command, tmp_path / file], capture_output=True, text=True, env=environment)
+        assert done.returncode == 1 and cause in done.stderr and "Traceback" not in done.stderr, done.stderr
