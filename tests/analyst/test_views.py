@@ -6,6 +6,9 @@ import pytest
 
 from prefdb.database import rows, value
 from prefdb.demo.drivers import NAMES
+from tests.conftest import run
+from tests.drawn import Drawn
+from tests.trips import gps
 
 PLACES = ("road_usage", "road_preference", "map_disagreement", "preference_by_context")
 FLEET_LEVEL = (*PLACES, "road_cost", "model_history", "training_curve", "scorecard", "cluster_profile")
@@ -138,6 +141,16 @@ def test_a_road_that_the_map_lacks_and_a_private_one_are_found(fleet):
     for count, driver in enumerate(NAMES[:3], 1):
         fleet.execute(across, [driver])
         assert bool(rows(fleet, "SELECT * FROM map_disagreement WHERE kind = 'missing_road'")) == (count == 3)
+
+
+def test_a_wrong_one_way_is_found(db, conn, tmp_path):
+    street = Drawn("a-------b-------c-------d", {"ab": "", "cb": "oneway=yes", "cd": ""}, step_m=100)
+    run(db, "import", "osm", street.write(tmp_path / "street.osm"))
+    driven = dict.fromkeys(NAMES[:3], gps.drive([street["a"], street["d"]]))
+    run(db, "import", "trips", gps.write(tmp_path / "trips.csv", **driven))
+    found = rows(conn, "SELECT kind, drivers, lon FROM map_disagreement")
+    assert {(place["kind"], place["drivers"]) for place in found} == {("no_way_through", 3)}
+    assert all(street["b"][0] - 0.002 < place["lon"] < street["c"][0] + 0.002 for place in found)
 
 
 @pytest.mark.parametrize("zoom", [9, 14])
