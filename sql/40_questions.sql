@@ -44,6 +44,7 @@ END;
 
 -- Defines a public function twice, for a driver given as text and as anything else, such as an integer.
 -- In `body`, a PL/pgSQL block, `who` is the driver as text, or NULL if the caller may not see them.
+-- Left to choose, PostgreSQL may plan _conditions anew in every call, which takes as long as the route.
 CREATE OR REPLACE PROCEDURE _define_for_drivers(name text, arguments text, result text, body text, comment text)
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $define$
 DECLARE
@@ -51,7 +52,7 @@ DECLARE
 BEGIN
     EXECUTE format(
         'CREATE OR REPLACE FUNCTION %I(driver text, %s) RETURNS %s LANGUAGE plpgsql STABLE SECURITY DEFINER
-         COST 10000 SET search_path FROM CURRENT AS %L',
+         COST 10000 SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS %L',
         name, arguments, result, E'#variable_conflict use_column\nDECLARE who text := _visible(driver);\n' || body);
     -- A cast to text can be the caller's own code, so it runs as the caller.
     EXECUTE (

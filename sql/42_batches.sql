@@ -23,7 +23,7 @@ $$;
 -- Runs as the owner, so it must be safe to call with any arrays.
 CREATE OR REPLACE FUNCTION _answer_requests(asked _requests, preference text, weights jsonb)
 RETURNS SETOF route_answer
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     batch record;
 BEGIN

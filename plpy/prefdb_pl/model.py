@@ -54,7 +54,7 @@ class Model:
         return indexes
 
     def encode(self, local: Array, weather: Array, ends: Array, drivers: Array) -> Array:
-        month = np.nan_to_num(local).astype("datetime64[s]").astype("datetime64[M]").astype(np.int64) % 12
+        month = local.astype("datetime64[s]").astype("datetime64[M]").view(np.int64) % 12
         south = bool(self.net.roads.point[0, 1] < 0)
         return context.encode(local, month, south, weather, ends, drivers, self.arrays["places"])
 
