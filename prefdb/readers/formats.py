@@ -180,6 +180,11 @@ def _layer(file: File, schema: Schema, options: ReadOptions) -> Rows:
         if options.layer not in layers and (options.layer or len(layers) > 1):
             raise PrefdbError(f"{file.name} has the layers {', '.join(layers)}. Choose one with --layer.")
         meta, table = pyogrio.read_arrow(source, layer=options.layer, datetime_as_string=True)
+        # GDAL passes over a feature whose type is missing or misspelt, without a word.
+        if is_json and file.data.count(b'"geometry"') > len(table) < _count_features(file.data):
+            raise PrefdbError(
+                f'{file.name} has a feature that lacks "type": "Feature". Correct it, or export it again.'
+            )
     header = ["geometry" if n == (meta["geometry_name"] or "wkb_geometry") else n for n in table.column_names]
     # The layer's own geometry outranks columns that repeat it, perhaps from before an edit.
     own = "geometry" in header and not {"lon", "lat", "geom"} & options.columns.keys()
@@ -188,3 +193,8 @@ def _layer(file: File, schema: Schema, options: ReadOptions) -> Rows:
         found = {r: i for r, i in found.items() if r not in ("lon", "lat")} | {"geom": header.index("geometry")}
     table = pa.table({role: table[i] for role, i in found.items()})
     return Rows("GIS layer", header, found, table, crs=meta["crs"] if own else None)
+
+
+def _count_features(data: bytes) -> int:
+    first_value, _ = json.JSONDecoder(strict=False).raw_decode(data[data.index(b"{") :].decode(errors="replace"))
+    return len(first_value.get("features", ()))

@@ -216,6 +216,14 @@ def test_limits_and_missing_files(save, tmp_path, monkeypatch):
         read(save(gzip.compress(CLEAN.encode() * 100)))
 
 
+def test_no_feature_is_lost_for_want_of_a_type(save):
+    line = {"geometry": {"type": "LineString", "coordinates": [[1, 2], [1, 3]]}, "properties": {"of": {"geometry": 1}}}
+    sound = {"type": "Feature"} | line
+    assert len(read(save(json.dumps({"type": "FeatureCollection", "features": [sound]})))) == 1
+    with pytest.raises(PrefdbError, match="lacks"):
+        read(save(json.dumps({"type": "FeatureCollection", "features": [sound, line]})))
+
+
 def test_skipped_rows_have_their_numbers(save):
     text = f"Title\n\ntime,lon,lat\n{T},1,2\n\n{T},0,0\n{T},1\nsoon,1,2\n{T},1,2,3\n{T + 1},1,2\n"
     (track,) = read(save(text), reading=(reading := Reading()), driver="anna")
