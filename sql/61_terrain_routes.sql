@@ -13,65 +13,37 @@ DO $$ BEGIN
 EXCEPTION WHEN duplicate_object THEN END $$;
 COMMENT ON TYPE terrain_explanation IS 'The part of an off-road route that is in one class and band of slope.';
 
-CREATE OR REPLACE FUNCTION terrain_route(
-    area text, origin geometry, destination geometry,
-    temperature_c float8 DEFAULT NULL, precipitation_mm float8 DEFAULT NULL, speed_kmh float8 DEFAULT NULL,
-    via geometry[] DEFAULT NULL, avoid geometry DEFAULT NULL
-) RETURNS geometry
-LANGUAGE plpython3u STABLE SECURITY DEFINER COST 10000 SET search_path FROM CURRENT AS $$
-    from prefdb_pl.terrain import routes
-    return routes.route(*args)
-$$;
-COMMENT ON FUNCTION terrain_route IS
-    'The cheapest off-road route as a line. NULL, with a warning that names the cause, where there is none.';
+-- Defines a function with the shared arguments of a route, which returns a Python expression.
+CREATE OR REPLACE PROCEDURE _define_terrain(name text, more_arguments text, result text, expression text, comment text)
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $define$
+BEGIN
+    EXECUTE format(
+        'CREATE OR REPLACE FUNCTION %1$I(
+             area text, origin geometry, destination geometry, temperature_c float8 DEFAULT NULL,
+             precipitation_mm float8 DEFAULT NULL, speed_kmh float8 DEFAULT NULL, via geometry[] DEFAULT NULL,
+             avoid geometry DEFAULT NULL %2$s
+         ) RETURNS %3$s LANGUAGE plpython3u STABLE SECURITY DEFINER COST 10000 SET search_path FROM CURRENT AS %4$L;
+         COMMENT ON FUNCTION %1$I IS %5$L',
+        name, more_arguments, result, E'from prefdb_pl.terrain import options, routes\nreturn ' || expression, comment);
+END
+$define$;
 
-CREATE OR REPLACE FUNCTION terrain_route_summary(
-    area text, origin geometry, destination geometry,
-    temperature_c float8 DEFAULT NULL, precipitation_mm float8 DEFAULT NULL, speed_kmh float8 DEFAULT NULL,
-    via geometry[] DEFAULT NULL, avoid geometry DEFAULT NULL
-) RETURNS SETOF terrain_summary
-LANGUAGE plpython3u STABLE SECURITY DEFINER COST 10000 ROWS 1 SET search_path FROM CURRENT AS $$
-    from prefdb_pl.terrain import routes
-    return routes.summary(*args)
-$$;
-COMMENT ON FUNCTION terrain_route_summary IS
-    'One row: the status of the cheapest off-road route, and its distance, duration, cost, climb and line.';
+CALL _define_terrain('terrain_route', '', 'geometry', 'routes.route(*args)',
+    'The cheapest off-road route as a line. NULL, with a warning that names the cause, where there is none.');
 
-CREATE OR REPLACE FUNCTION terrain_route_alternatives(
-    area text, origin geometry, destination geometry,
-    temperature_c float8 DEFAULT NULL, precipitation_mm float8 DEFAULT NULL, speed_kmh float8 DEFAULT NULL,
-    via geometry[] DEFAULT NULL, avoid geometry DEFAULT NULL, k integer DEFAULT 3
-) RETURNS SETOF terrain_summary
-LANGUAGE plpython3u STABLE SECURITY DEFINER COST 10000 ROWS 3 SET search_path FROM CURRENT AS $$
-    from prefdb_pl.terrain import options, routes
-    return routes.summaries(lambda request: options.alternatives(request, k), *args[:-1])
-$$;
-COMMENT ON FUNCTION terrain_route_alternatives IS
-    'Up to k clearly different off-road routes, the cheapest first.';
+CALL _define_terrain('terrain_route_summary', '', 'SETOF terrain_summary ROWS 1', 'routes.summary(*args)',
+    'One row: the status of the cheapest off-road route, and its distance, duration, cost, climb and line.');
 
-CREATE OR REPLACE FUNCTION terrain_route_tradeoffs(
-    area text, origin geometry, destination geometry,
-    temperature_c float8 DEFAULT NULL, precipitation_mm float8 DEFAULT NULL, speed_kmh float8 DEFAULT NULL,
-    via geometry[] DEFAULT NULL, avoid geometry DEFAULT NULL
-) RETURNS SETOF terrain_summary
-LANGUAGE plpython3u STABLE SECURITY DEFINER COST 10000 ROWS 5 SET search_path FROM CURRENT AS $$
-    from prefdb_pl.terrain import options, routes
-    return routes.summaries(options.tradeoffs, *args)
-$$;
-COMMENT ON FUNCTION terrain_route_tradeoffs IS
-    'Off-road routes of which none is beaten on cost, distance and climb at once, the cheapest first.';
+CALL _define_terrain('terrain_route_alternatives', ', k integer DEFAULT 3', 'SETOF terrain_summary ROWS 3',
+    'routes.summaries(lambda request: options.alternatives(request, k), *args[:-1])',
+    'Up to k clearly different off-road routes, the cheapest first.');
 
-CREATE OR REPLACE FUNCTION explain_terrain_route(
-    area text, origin geometry, destination geometry,
-    temperature_c float8 DEFAULT NULL, precipitation_mm float8 DEFAULT NULL, speed_kmh float8 DEFAULT NULL,
-    via geometry[] DEFAULT NULL, avoid geometry DEFAULT NULL
-) RETURNS SETOF terrain_explanation
-LANGUAGE plpython3u STABLE SECURITY DEFINER COST 10000 ROWS 20 SET search_path FROM CURRENT AS $$
-    from prefdb_pl.terrain import routes
-    return routes.explain(*args)
-$$;
-COMMENT ON FUNCTION explain_terrain_route IS
-    'The distance and cost of the cheapest off-road route by class and slope, the dearest part first.';
+CALL _define_terrain('terrain_route_tradeoffs', '', 'SETOF terrain_summary ROWS 5',
+    'routes.summaries(options.tradeoffs, *args)',
+    'Off-road routes of which none is beaten on cost, distance and climb at once, the cheapest first.');
+
+CALL _define_terrain('explain_terrain_route', '', 'SETOF terrain_explanation ROWS 20', 'routes.explain(*args)',
+    'The distance and cost of the cheapest off-road route by class and slope, the dearest part first.');
 
 CREATE OR REPLACE FUNCTION _terrain_surface(
     area text, temperature_c float8, precipitation_mm float8, speed_kmh float8, heading float8, box integer[]
