@@ -22,6 +22,9 @@ STYLES: dict[str, dict[str, float]] = {
         "u_turn": 120,
     },
 }
+# All keep out of the centre. The model has no such feature, so it must learn those roads one by one.
+SHARED = {"centre": 0.25}
+CENTRE = "arc.length_m * ST_DWithin(arc.geom, (SELECT ST_Centroid(bounds) FROM map), 0.008)::int"
 NAMES = ("anna", "ben", "carla", "dev", "elif", "finn", "greta", "hugo", "ines", "jon", "kira", "leo")
 TRIPS, MISJUDGEMENT = 600, 0.1
 FIX_INTERVAL_S, GPS_ERROR_M = 5, 4.0
@@ -32,8 +35,9 @@ def write_trips(conn: Connection, path: Path) -> Path:
     rng = np.random.default_rng(0)
     fleet = simulation.random_fleet(TRIPS, len(STYLES), len(NAMES), False, rng)
     ends = simulation.random_ends(conn, TRIPS, rng)
-    preferences = [{name: float(weight) for name, weight in style.items()} for style in STYLES.values()]
-    with path.open("w", newline="") as file:
+    preferences = [{name: float(weight) for name, weight in style.items()} | SHARED for style in STYLES.values()]
+    with path.open("w", newline="") as file, conn.transaction(force_rollback=True):
+        conn.execute("SELECT add_feature('centre', %s)", [CENTRE])
         writer = csv.writer(file)
         writer.writerow(["trip_id", "driver", "time", "lon", "lat"])
         for trips, payload in simulation.payloads(fleet, ends, np.arange(TRIPS), preferences, MISJUDGEMENT, rng):

@@ -7,7 +7,6 @@ from prefdb.demo.town import write_town
 from prefdb.terrain import simulation, training
 from tests.conftest import run
 
-QUICK = ("--clusters", 3, "--iterations", 600, "--road-rounds", 12, "--no-safeguards")
 WEST, EAST = "ST_Point(9.575, 56.805)", "ST_Point(9.625, 56.792)"
 
 
@@ -19,7 +18,7 @@ def fleet_db(new_database, tmp_path_factory):
         run(db, "import", "osm", write_town(folder / "town.osm.pbf"))
         with db.connect() as conn:
             run(db, "import", "trips", drivers.write_trips(conn, folder / "trips.csv"))
-        run(db, "train", *QUICK)
+        run(db, "train", "--clusters", 3, "--road-rounds", 12, "--no-safeguards")
         classes, elevation = simulation.generate_terrain(folder)
         run(db, "terrain", "import", terrain.AREA, "--classes", classes, "--elevation", elevation)
         training.supply(db, terrain.AREA, simulation.write_costs(folder, simulation.TRUE_COSTS))

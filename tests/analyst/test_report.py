@@ -7,9 +7,9 @@ from playwright.sync_api import sync_playwright
 
 from prefdb.demo.drivers import NAMES
 from prefdb.errors import PrefdbError
-from tests.analyst.conftest import QUICK
 from tests.conftest import run
 
+QUICK = ("--clusters", 3, "--iterations", 600, "--road-rounds", 12, "--no-safeguards")
 HOSTILE = "</script><img src=x onerror=\"document.title='run'\">{{ 7 * 7 }} & 'é"
 
 
