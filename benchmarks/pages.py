@@ -31,7 +31,7 @@ def update(page: str, name: str, key: list[str], cells: dict[int, str]) -> None:
 
 
 def _split(page: str, name: str) -> list[str]:
-    return re.split(rf"(?s)(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)", (DOCS / page).read_text())
+    return re.split(rf"(?s)(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)", (DOCS / page).read_text(), maxsplit=1)
 
 
 def _replace(page: str, name: str, text: str) -> None:
