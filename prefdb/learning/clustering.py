@@ -16,6 +16,7 @@ MAX_ALTERNATIVES = 10  # kept for each trip; a new one replaces the oldest
 POOL = 1 << 16  # trips that the steps between two pathfinding steps draw from
 SOFTNESS = 0.01  # the regret from which the robust loss flattens
 MARGIN = 0.001  # by which the robust loss wants a driven route to win
+LEAVING_LOSS = 2.0
 LOG_LIMIT = 12.0
 
 
@@ -72,6 +73,7 @@ class _Run:
         self.driven = np.zeros((len(trips), len(fleet)), np.float32)
         self.alternatives = np.zeros((len(trips), slots, len(fleet)), np.float32)
         self.found = np.zeros(len(trips), int)
+        self.resumed, self.exact = start is not None, np.zeros(len(trips), bool)
 
         shape = (count, len(fleet))
         self.assignment = rng.integers(count, size=len(trips))
@@ -105,9 +107,9 @@ class _Run:
     def find_paths(self, multiplier: Array) -> float:
         seen = self.finder.compare(self.trips, self.assignment, self.raw_weights(), multiplier, self.rng)
         self.driven, found = seen.driven * self.scale, seen.found * self.scale
-        new = np.ones(len(found), bool)
+        new, self.exact = np.ones(len(found), bool), seen.distance == 0
         if self.robust:  # a slot is not spent on the driven route, nor on one that it already has
-            new = (seen.distance > 0) & ~(self.alternatives[:, :, :2] == found[:, None, :2]).all(axis=2).any(axis=1)
+            new = ~self.exact & ~(self.alternatives[:, :, :2] == found[:, None, :2]).all(axis=2).any(axis=1)
         rows = np.flatnonzero(new)
         self.alternatives[rows, self.found[rows] % self.alternatives.shape[1]] = found[rows]
         self.found[rows] += 1
@@ -144,6 +146,10 @@ class _Run:
             return
         parts = range(0, len(self.trips), 20_000)
         losses = np.concatenate([self._losses(slice(at, at + 20_000), self.robust) for at in parts])
+        if self.resumed:  # a trip that was always found exactly has no alternative to tell it from other clusters
+            rows = np.flatnonzero(self.exact)
+            losses[rows] = LEAVING_LOSS
+            losses[rows, self.assignment[rows]] = 0
         self.assignment = self._most_likely(losses) if self.robust else losses.argmin(axis=1)
         self._revive(losses, recycle and self.robust)
 

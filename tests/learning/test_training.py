@@ -31,6 +31,17 @@ def test_known_preferences_are_recovered_and_the_published_model_is_left_alone(d
     assert value(conn, "SELECT scores FROM experiment") == result
 
 
+def test_a_continued_run_keeps_well_explained_trips_in_their_clusters(db):
+    run(db, "simulate", "--trips", 900, "--preferences", 3, "--seed", 2)
+    settings = Settings(iterations=1600, pathfinding_interval=100, clustering_interval=100)
+    with training.begin(db, True) as begun, begun.draft(begun.trips, settings) as (_, finder):
+        fitter = Fitter(finder, settings)
+        first = fitter.clusters(fitter.all[::2], 3, fitter.usual)
+        continued = fitter.estimate(fitter.all, 3, fitter.usual, first)
+    start, *later = (row["jaccard_distance"] for row in continued.history[len(first.history) :])
+    assert max(later) < start + 0.03
+
+
 def test_nothing_learned_sees_a_test_trip(db, conn, monkeypatch):
     run(db, "simulate", "--trips", 50, "--preferences", 1)
     latest = value(conn, "SELECT array_agg(id) FROM (SELECT id FROM trip ORDER BY started_at DESC LIMIT 10) t")
