@@ -95,7 +95,7 @@ class Pathfinder:
         self, function: str, trips: Array, clusters: Array, weights: Array, multiplier: Array,
         rng: np.random.Generator, noise: float = 0, trusting: bool = False, **per_trip: Array,
     ) -> tuple[Array, list[dict[str, Array]]]:  # fmt: skip
-        metrics = list(self._metrics(trips, clusters, rng))
+        metrics = list(self._metrics(trips, clusters, bool(noise or self.graph["timed"].any()), rng))
         seeds = rng.integers(2**62, size=len(metrics))
         per_trip = {"trip": trips, "cut": np.zeros((len(trips), 2), np.float32)} | per_trip
 
@@ -113,13 +113,17 @@ class Pathfinder:
         answers = list(self.workers.spread(ask, np.array_split(np.arange(len(metrics)), min(batches, len(metrics)))))
         return np.argsort(np.concatenate([members for _, _, members in metrics])), answers
 
-    def _metrics(self, trips: Array, clusters: Array, rng: np.random.Generator) -> Iterator[tuple[int, int, Array]]:
+    def _metrics(
+        self, trips: Array, clusters: Array, varying: bool, rng: np.random.Generator
+    ) -> Iterator[tuple[int, int, Array]]:
         """Trips of one cluster that depart at about the same time of day share a metric.
 
         A route found so is an alternative like any other; its features are those of the trip's own interval.
+        Unless costs are `varying`, by time or noise, a cluster is split only to share out the work.
         """
         intervals = self.graph["interval"][trips]
         order = np.lexsort(((intervals + rng.integers(INTERVALS)) % INTERVALS, clusters))
         for members in np.split(order, np.flatnonzero(np.diff(clusters[order])) + 1):
-            for part in np.array_split(members, np.clip(len(members) // TRIPS_PER_METRIC, 1, MAX_TIMES_OF_DAY)):
+            most = MAX_TIMES_OF_DAY if varying else LANES * len(members) // len(trips)
+            for part in np.array_split(members, max(1, min(len(members) // TRIPS_PER_METRIC, most))):
                 yield int(clusters[part[0]]), int(intervals[part[len(part) // 2]]), part

@@ -56,6 +56,7 @@ class Session:
         net = self.net
         return {name: self.arrays[name] for name in ("interval", "context")} | {
             "moves": self.routes.end - self.routes.start,
+            "timed": self.model.arrays["timed"],
             "features": np.array(net.feature_names),
             "arc_id": net.arc_id,
             "turn_id": net.turn_id,

@@ -36,10 +36,11 @@ def conditions(ids: list[int]) -> tuple[Array, Array, Array, list[str | None]]:
 
 def arcs_of(net: Network, chunk: list[int]) -> tuple[Array, Array]:
     """How many arcs each trip has, and all of them."""
-    counts = db.records(ROUTES, {"count": ("int8", "cardinality(arcs)")}, chunk)["count"]
+    ids = db.elements("arcs || 0", ROUTES, np.int32, chunk)  # no arc has the id 0, so it can end each route
+    counts = np.diff(np.flatnonzero(ids == 0), prepend=-1) - 1
     place = np.full(net.arc_id[-1] - net.arc_id[0] + 3, -1)
     place[net.arc_id - net.arc_id[0] + 1] = np.arange(len(net.arc_id))
-    arcs = place.take(db.elements("arcs", ROUTES, np.int32, chunk) - net.arc_id[0] + 1, mode="clip")
+    arcs = place.take(ids[ids != 0] - net.arc_id[0] + 1, mode="clip")
     if len(counts) != len(chunk) or not counts.all() or counts.sum() != len(arcs) or (arcs < 0).any():
         db.fail("some trips were deleted, or are not on this map", "Run the command again.", db.NOT_READY)
     return counts, arcs
