@@ -131,7 +131,8 @@ class Cch:
         if lean is None:
             none = np.empty(0, np.uint32)
             lean = self.pruned(weight) if queries >= WORTH_PRUNING else Lean(none, none, none, weight[:0])._asdict()
-        slots = 1 << min(len(weight), 128 * queries, MAX_REMEMBERED).bit_length()
+        unpacked = max(128, len(weight) >> 15)  # by a query: paths are longer in a larger graph
+        slots = 1 << min(len(weight), unpacked * queries, MAX_REMEMBERED).bit_length()
         memo = Memo(np.zeros((slots, 2), np.int64), np.empty(4 * slots, np.uint32), np.zeros(1, np.int64))
         return Metric(frozen(cost), frozen(weight), record(Lean, lean), memo)
 
