@@ -16,8 +16,8 @@ from prefdb_pl.preferences import BAND, Costs, Factors, Preference, costs_of
 from prefdb_pl.requests import Requests
 from prefdb_pl.via import route_via
 
-# Customizing takes as long as this many guided searches for each million shortcuts.
-SEARCHES_PER_CUSTOMIZATION = 400
+# Customizing a million shortcuts pays from this many routes. Its time grows with the graph, a search's with the root.
+SEARCHES_PER_CUSTOMIZATION = 440
 EXACT_CHUNK, GUIDED_CHUNK = 512, 48  # routes between chances to cancel
 
 
@@ -34,7 +34,7 @@ class Plan:
 
 def plans(requests: Requests, via: Array | None = None, avoid: list[int] | None = None) -> Iterator[Plan]:
     """Covers every request that has no problem. `via` holds coordinates, `avoid` arc ids."""
-    enough = 8 + SEARCHES_PER_CUSTOMIZATION * len(requests.model.net.cch.hierarchy.upper) // 1_000_000
+    enough = 8 + SEARCHES_PER_CUSTOMIZATION * (len(requests.model.net.cch.hierarchy.upper) / 1e6) ** 0.5
     for members, preference, factors in groups(requests, avoid):
         costs = costs_of(preference)
         intervals = requests.interval[members] * costs.timed
