@@ -17,8 +17,8 @@ LIMIT_EXCEEDED = "54000"
 DATA_CORRUPTED = "XX001"
 
 NODATA = -1.0  # in `rasters`, it becomes NULL
-RASTER_WIDTH = 65_535
 
+_RASTER_WIDTH = 65_535
 _FLOAT64_BAND = struct.pack("<Bd", 0x40 | 11, NODATA)
 _DTYPES = {"bool": "?", "int4": "i4", "int8": "i8", "float4": "f4", "float8": "f8"}
 _plans: dict[str, Any] = {}
@@ -68,14 +68,14 @@ def triples(rows: NDArray[Any]) -> bytes:
     return struct.pack("<BII24x", 1, 1002, len(rows) + 1) + rows.astype("<f8", copy=False).tobytes()
 
 
-def rasters(bands: NDArray[Any]) -> Iterator[tuple[int, bytes]]:
-    """Rows of numbers as WKB rasters one cell high, each with the number of its first column.
+def rasters(bands: NDArray[Any]) -> Iterator[tuple[slice, bytes]]:
+    """Rows of numbers as WKB rasters one cell high, each with the columns that it holds.
 
     PostGIS unpacks those many times faster than PL/Python converts lists of numbers, which it does through text.
     """
-    for piece in chunks(bands.shape[1], RASTER_WIDTH):
+    for piece in chunks(bands.shape[1], _RASTER_WIDTH):
         header = struct.pack("<BHH6diHH", 1, 0, len(bands), 1, 1, 0, 0, 0, 0, 0, piece.stop - piece.start, 1)
-        yield piece.start, _FLOAT64_BAND.join([header, *(band.tobytes() for band in bands[:, piece].astype("<f8"))])
+        yield piece, _FLOAT64_BAND.join([header, *(band.tobytes() for band in bands[:, piece].astype("<f8"))])
 
 
 def warn(message: str, hint: str | None = None) -> None:

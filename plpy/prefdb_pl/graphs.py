@@ -128,9 +128,8 @@ def _paths(graph: Graph, metric: Metric, sources: Array, targets: Array) -> Any:
         )
         for start, end in itertools.pairwise(rows.tolist()):
             nodes, edge_ids = ids[:, start:end].tolist()
-            for done, raster in db.rasters(costs[:, start:end]):
-                piece = slice(done, done + db.RASTER_WIDTH)
-                yield nodes[0], nodes[-1], done, nodes[piece], edge_ids[piece], raster
+            for piece, raster in db.rasters(costs[:, start:end]):
+                yield nodes[0], nodes[-1], piece.start, nodes[piece], edge_ids[piece], raster
 
 
 def costs(name: str, starts: list[int], ends: list[int], paired: bool, directed: bool) -> Any:

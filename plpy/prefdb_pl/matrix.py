@@ -46,7 +46,8 @@ def matrix(
         else:
             mine = np.isin(start_kind[:, None] * len(end_kinds) + end_kind, rows)
             cells[:, mine] = found[:, mine]
-    return list(db.rasters(np.where(np.isinf(cells), db.NODATA, cells).reshape(3, -1)))
+    bands = np.where(np.isinf(cells), db.NODATA, cells).reshape(3, -1)
+    return [(piece.start, raster) for piece, raster in db.rasters(bands)]
 
 
 def _kinds(driver: str | None, points: Array) -> tuple[list[Any], Array]:
