@@ -49,6 +49,11 @@ def command(db: Database, *args: Any) -> Done:
     return Done(json.loads(output), time.perf_counter() - start, usage.ru_maxrss / 1e6)
 
 
+def import_porto(db: Database) -> None:
+    command(db, "import", "osm", PORTO)
+    command(db, "import", "trips", PORTO_TRIPS)
+
+
 def run_parts(description: str, parts: Mapping[str, Callable[[Database], None]]) -> None:
     """A command line that runs the parts it is given, or all, each in a scratch database."""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import DATA, PORTO, PORTO_TRIPS, command, run_parts
+from benchmarks.harness import DATA, PORTO, PORTO_TRIPS, command, import_porto, run_parts
 from benchmarks.pages import table, write
 from benchmarks.peers import Peer
 from prefdb.learning import evaluation, scoring, trips
@@ -42,8 +42,7 @@ def scorecard(result, others=()):
 
 
 def porto(db):
-    command(db, "import", "osm", PORTO)
-    command(db, "import", "trips", PORTO_TRIPS)
+    import_porto(db)
     result = command(db, "evaluate").result
     with db.connect() as conn:
         fixes = list(scoring.raw_fixes(conn, evaluation.split(trips.usable(conn))[1].id).values())

@@ -9,7 +9,7 @@ import numpy as np
 import routingkit_cch as routingkit
 
 from benchmarks import paper_figures
-from benchmarks.harness import PORTO, PORTO_TRIPS, command, run_parts
+from benchmarks.harness import PORTO, command, import_porto, run_parts
 from benchmarks.pages import table, write
 from prefdb.database import Database, cores, rows, value
 from prefdb.learning import simulation
@@ -21,8 +21,7 @@ PAPER_TRIPS, COMPARED_TRIPS, UNSEEN_TRIPS, CLUSTERS = 958_000, 200_000, 5000, 16
 
 def porto(db):
     with db.connect() as conn:
-        command(db, "import", "osm", PORTO)
-        command(db, "import", "trips", PORTO_TRIPS)
+        import_porto(db)
         latest = "SELECT id FROM trip WHERE status = 'matched' ORDER BY started_at DESC LIMIT 500"
         held = value(conn, f"SELECT array_agg(id) FROM ({latest}) latest")
         full = command(db, "train")

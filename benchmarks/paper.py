@@ -6,7 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from benchmarks import paper_figures as paper
-from benchmarks.harness import PORTO, PORTO_TRIPS, command, run_parts
+from benchmarks.harness import command, import_porto, run_parts
 from benchmarks.pages import DOCS, table, write
 from prefdb.learning import clustering, evaluation, scoring, simulation, training, tuning
 from prefdb.learning.fitting import Fit, Fitter
@@ -151,8 +151,7 @@ def real_trips(db):
 
 def on_porto(experiment):
     def run(db):
-        command(db, "import", "osm", PORTO)
-        command(db, "import", "trips", PORTO_TRIPS)
+        import_porto(db)
         experiment(db)
 
     return run

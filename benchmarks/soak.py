@@ -9,7 +9,7 @@ from typing import Any
 import psutil
 import psycopg
 
-from benchmarks.harness import DATA, PORTO, PORTO_TRIPS, command, run_parts
+from benchmarks.harness import DATA, command, import_porto, run_parts
 from benchmarks.measures import private_mb
 from benchmarks.pages import table, write
 from prefdb import progress
@@ -56,8 +56,7 @@ LONG = {
 
 
 def prepared(db: Database) -> Connection:
-    command(db, "import", "osm", PORTO)
-    command(db, "import", "trips", PORTO_TRIPS)
+    import_porto(db)
     command(db, "train")
     command(db, "terrain", "import", "island", "--classes", DATA / "terrain/rhode_island/nlcd.tif")
     with db.connect() as conn:

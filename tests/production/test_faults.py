@@ -96,7 +96,7 @@ def test_a_dump_restores_to_a_fresh_server_which_then_survives_a_crash(db, conn,
             home.start()
             home.create_database()
             # Without the roles, the grants fail and all else is restored.
-            subprocess.run([program("psql"), "-Xqc", "CREATE DATABASE bare", home.url()], check=True)
+            home.create_database("bare")
             subprocess.run([program("pg_restore"), "-d", home.url("bare"), tmp_path / "dump"], capture_output=True)
             with Database(home.url("bare")).connect() as conn:
                 assert [conn.execute(query).fetchall() for query in queries] == expected
