@@ -1,6 +1,5 @@
 """Whatever a caller passes, or a loader stores, the backend answers or raises an error, and stays sound."""
 
-import io
 import os
 import subprocess
 import sys
@@ -16,6 +15,9 @@ from psycopg import sql
 from pyarrow.parquet import ParquetWriter
 
 from prefdb.database import rows, value
+from prefdb.errors import PrefdbError
+from prefdb.payloads import encode
+from tests.conftest import run
 from tests.production.calls import calls, prepare_calls
 from tests.production.conftest import login
 from tests.production.fleet import ENDS, ORIGIN, ROUTE
@@ -131,9 +133,7 @@ def test_odd_rows_in_any_table_that_kernels_read(conn):
 
 
 def payload(**arrays):
-    buffer = io.BytesIO()
-    np.savez(buffer, **arrays)
-    return sql.Literal(buffer.getvalue()).as_string()
+    return sql.Literal(encode(**arrays)).as_string()
 
 
 SIMULATED = {"features": ["duration"], "weights": [1.0], "noise": 0, "interval": [0], "ends": np.zeros((1, 4))}
@@ -164,6 +164,17 @@ def test_rows_and_arrays_that_a_kernel_cannot_use_are_refused(conn, statements):
 
 def test_nothing_is_unpickled(conn):
     assert "allow_pickle" in str(attempt(conn, f"SELECT _simulate_routes({payload(weights=np.array([{}]))})"))
+
+
+def test_only_the_owner_adds_a_coordinate_system(db, tmp_path):
+    (tmp_path / "dem.vrt").write_text(
+        '<VRTDataset rasterXSize="9" rasterYSize="9"><SRS>+proj=tmerc +lon_0=10.123 +lat_0=50 +datum=WGS84</SRS>'
+        '<GeoTransform>0, 30, 0, 0, 0, -30</GeoTransform><VRTRasterBand dataType="Float32" band="1"/></VRTDataset>'
+    )
+    command = ("terrain", "import", "local", "--elevation", tmp_path / "dem.vrt")
+    with pytest.raises(PrefdbError, match="only the database's owner"):
+        run(login(db, "loader"), *command)
+    assert run(db, *command)["width"] == 9
 
 
 def test_a_damaged_bundle_is_refused(db):
