@@ -16,7 +16,7 @@ MAX_ALTERNATIVES = 10  # kept for each trip; a new one replaces the oldest
 POOL = 1 << 16  # trips that the steps between two pathfinding steps draw from
 SOFTNESS = 0.01  # the regret from which the robust loss flattens
 MARGIN = 0.001  # by which the robust loss wants a driven route to win
-LEAVING_LOSS = 2.0
+LEAVING_LOSS = 2.0  # in a resumed run, of an exactly found trip under any cluster but its own
 LOG_LIMIT = 12.0
 
 
@@ -146,7 +146,7 @@ class _Run:
             return
         parts = range(0, len(self.trips), 20_000)
         losses = np.concatenate([self._losses(slice(at, at + 20_000), self.robust) for at in parts])
-        if self.resumed:  # a trip that was always found exactly has no alternative to tell it from other clusters
+        if self.resumed:  # a trip that is found exactly may have no alternative to tell it from other clusters
             rows = np.flatnonzero(self.exact)
             losses[rows] = LEAVING_LOSS
             losses[rows, self.assignment[rows]] = 0

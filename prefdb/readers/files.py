@@ -63,7 +63,7 @@ def damaged(name: str, *errors: type[Exception]) -> Any:
 
 
 def gather(name: str, chunks: Iterable[Any]) -> bytes:
-    """The chunks joined, unless they pass the limit. Much data waits in a nameless file, so refusing takes no memory."""
+    """The chunks joined, unless they pass the limit. Much data waits in a nameless file, so refusing is cheap."""
     with tempfile.SpooledTemporaryFile(SPOOLED_BYTES) as data:
         for chunk in chunks:
             data.write(chunk)
